@@ -1,0 +1,1 @@
+"""C51, with the intrinsic reward of Markussen (2018)."""

@@ -1,0 +1,1 @@
+"""Options learned from surprise, after Srivastava and Goutham (2010)."""

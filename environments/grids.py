@@ -1,0 +1,100 @@
+"""Grid worlds. The observation is row * width + column; actions are north, east, south, west."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from gymnasium.spaces import Discrete
+
+import glue
+
+from . import maps
+from .drawing import AGENT
+from .task import Task
+
+_HEADINGS = ((-1, 0), (0, 1), (1, 0), (0, -1))
+# Each is a list of equally likely quarter turns away from the chosen heading.
+_SLIPS = {"firm": (0,), "thesis": (0, 0, 0, 0, 0, 0, 1, 2, 3), "gym": (0, 1, 3)}
+
+
+@dataclass(kw_only=True)
+class GridWorld(Task):
+    slip: Annotated[
+        Literal["firm", "thesis", "gym"],
+        "thesis: 1 move in 3 goes any other way. gym: 2 in 3 go sideways.",
+    ] = "firm"
+    max_steps: Annotated[
+        int | None, "Cut-off; by default 100, or 3 steps a cell if that is more.", glue.Range(1)
+    ] = None
+
+    def rows(self) -> list[str]:
+        raise NotImplementedError
+
+    def lay_out(self) -> glue.TaskSpec:
+        rows = self.rows()
+        self.ground, self.width, self.height = "".join(rows), len(rows[0]), len(rows)
+        self.starts = [cell for cell, kind in enumerate(self.ground) if kind == "S"]
+        self.max_steps = self.max_steps or max(100, 3 * len(self.ground))
+        return glue.TaskSpec(Discrete(len(self.ground)), Discrete(4), returns=(0, 1), success=1)
+
+    def begin(self) -> int:
+        self.position = self.rng.choice(self.starts)
+        return self.position
+
+    def move(self, action: int) -> glue.Step:
+        if self.slip != "firm":
+            action = (action + self.rng.choice(_SLIPS[self.slip])) % 4
+        down, right = _HEADINGS[action]
+        row, column = self.position // self.width + down, self.position % self.width + right
+        inside = 0 <= row < self.height and 0 <= column < self.width
+        if inside and self.ground[row * self.width + column] != "#":
+            self.position = row * self.width + column
+        kind = self.ground[self.position]
+        return glue.Step(float(kind == "G"), self.position, kind in "GH")
+
+    def cells(self) -> list[list[str]]:
+        cells = list(self.ground.replace("F", "."))
+        cells[self.position] += AGENT
+        return [cells[start : start + self.width] for start in range(0, len(cells), self.width)]
+
+
+@dataclass(kw_only=True)
+class Grid(GridWorld):
+    """An open field with its goal in the middle, or any map. Reaching G pays 1."""
+
+    map: Annotated[
+        Path | None, "A file of S (start), F (floor), H (hole), G (goal) and # (wall)."
+    ] = None
+    size: Annotated[int, "The side of the open field.", glue.Range(2, 1000)] = 20
+
+    def __post_init__(self) -> None:
+        self._rows = maps.read_map(self.map) if self.map else maps.open_field(self.size)
+
+    def rows(self) -> list[str]:
+        return self._rows
+
+
+@dataclass(kw_only=True)
+class Wall(GridWorld):
+    """A 4x4 grid whose bottom row lies behind a line of holes, and so is never seen."""
+
+    def rows(self) -> list[str]:
+        return maps.WALL
+
+
+@dataclass(kw_only=True)
+class FrozenLake(GridWorld):
+    """Cross a lake to the goal without falling into a hole."""
+
+    size: Annotated[Literal[4, 8], "The side of the lake."] = 4
+
+    def rows(self) -> list[str]:
+        return maps.LAKES[self.size]
+
+
+@dataclass(kw_only=True)
+class FourRooms(GridWorld):
+    """Four rooms joined by doorways, with the start and the goal in opposite corners."""
+
+    def rows(self) -> list[str]:
+        return maps.FOUR_ROOMS

@@ -1,0 +1,80 @@
+"""Training to a budget, which the experiments share."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Annotated
+
+import glue
+
+_DEFAULT_EPISODES = 1000
+_EPISODES_PER_CALL = 1000
+
+
+@dataclass(kw_only=True)
+class Training(glue.Experiment):
+    episodes: Annotated[
+        int | None, "Episodes to train for; 1,000 unless `steps` is given.", glue.Range(1)
+    ] = None
+    steps: Annotated[int | None, "Steps to train for.", glue.Range(1)] = None
+    max_steps: Annotated[
+        int, "Cut each episode off here; 0 leaves it to the task.", glue.Range(0)
+    ] = 0
+    eval_every: Annotated[
+        int, "Episodes between evaluations of the frozen agent; 0 for none.", glue.Range(0)
+    ] = 0
+    eval_episodes: Annotated[int, "Episodes in each evaluation.", glue.Range(1)] = 10
+    until_solved: Annotated[bool, "Stop once the task is solved."] = False
+    success: Annotated[
+        float | None, "The return that counts as a success; the task's own by default."
+    ] = None
+    window: Annotated[int, "The latest episodes by which to judge.", glue.Range(1, 1000)] = 100
+    successes: Annotated[int, "Successes in the window that solve a task.", glue.Range(1)] = 90
+
+    def __post_init__(self) -> None:
+        if self.episodes is None and self.steps is None:
+            self.episodes = _DEFAULT_EPISODES
+        if self.successes > self.window:
+            raise glue.ParameterError(
+                f"successes ({self.successes}) cannot be more than window ({self.window})"
+            )
+
+    def train(
+        self,
+        session: glue.Session,
+        spec: glue.TaskSpec,
+        episodes: int,
+        steps: int,
+        returns: list[float],
+    ) -> None:
+        """Use up the budget, of which `episodes` and `steps`, with these `returns`, are spent."""
+        recent = deque(returns, maxlen=self.window)
+        success = self._success(spec) if self.until_solved else None
+        if self.eval_every:
+            session.rl_evaluate(0)  # if it cannot work, say so now and not after training
+        while episodes != self.episodes and steps != self.steps:
+            counts = [_EPISODES_PER_CALL]
+            if self.episodes:
+                counts.append(self.episodes - episodes)
+            if self.eval_every:
+                counts.append(self.eval_every - episodes % self.eval_every)
+            if success is not None:
+                # It cannot be solved in fewer episodes than the successes that it lacks.
+                counts.append(self.successes - sum(total >= success for total in recent))
+            if min(counts) <= 0:
+                session.rl_metrics({"solved_at": episodes})
+                return
+            budget = self.steps - steps if self.steps else 0
+            played = session.rl_episodes(min(counts), self.max_steps, step_budget=budget)
+            episodes += len(played.steps)
+            steps += sum(played.steps)
+            recent += played.returns
+            if self.eval_every and episodes % self.eval_every == 0:
+                session.rl_evaluate(self.eval_episodes, self.max_steps)
+
+    def _success(self, spec: glue.TaskSpec) -> float:
+        success = spec.success if self.success is None else self.success
+        if success is None:
+            raise glue.ParameterError(
+                "this task does not say what counts as a success; add -x success=RETURN"
+            )
+        return success

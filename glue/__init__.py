@@ -1,0 +1,45 @@
+"""Connect any reinforcement-learning agent to any environment, across processes and languages."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from .core.errors import GlueError as GlueError
+    from .core.errors import IncompatibleError as IncompatibleError
+    from .core.errors import ParameterError as ParameterError
+    from .core.errors import UnsupportedError as UnsupportedError
+    from .core.interfaces import Agent as Agent
+    from .core.interfaces import Environment as Environment
+    from .core.interfaces import Start as Start
+    from .core.interfaces import Step as Step
+    from .core.parameters import Range as Range
+    from .core.spec import Event as Event
+    from .core.spec import TaskSpec as TaskSpec
+    from .protocol.session import Experiment as Experiment
+    from .protocol.session import Session as Session
+    from .runs.launch import launch as launch
+
+# Loaded on first use, so that `glue --help` does not wait for numpy.
+_EXPORTS = {
+    ".core.errors": ("GlueError", "IncompatibleError", "ParameterError", "UnsupportedError"),
+    ".core.interfaces": ("Agent", "Environment", "Start", "Step"),
+    ".core.parameters": ("Range",),
+    ".core.spec": ("Event", "TaskSpec"),
+    ".protocol.session": ("Experiment", "Session"),
+    ".runs.launch": ("launch",),
+}
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'glue' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(_HOMES[name], __name__), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,0 +1,33 @@
+"""The command line. Each command imports what it needs when it runs, so that --help is quick."""
+
+from typing import Any
+
+import click
+
+from .. import __version__
+from .catalogue import describe, list_components
+from .common import reporting_errors
+from .run import run
+from .serve import connect, keygen, serve
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        with reporting_errors():
+            return super().invoke(ctx)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="glue", message="%(prog)s %(version)s")
+def main() -> None:
+    """Connect any reinforcement-learning agent to any environment.
+
+    \b
+    Start with:
+      glue list
+      glue run c51-intrinsic chain -e n=50
+    """
+
+
+for _command in (run, list_components, describe, serve, keygen, connect):
+    main.add_command(_command)

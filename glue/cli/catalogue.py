@@ -1,0 +1,91 @@
+"""`glue list` and `glue describe`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from ..core.parameters import Parameter
+    from ..processes.names import Source
+    from ..protocol.messages import Hello
+
+
+@click.command("list")
+def list_components() -> None:
+    """List the installed agents, environments and experiments."""
+    from ..core.errors import GlueError
+    from ..processes.loading import load
+    from ..processes.names import ROLES, locate, registered
+
+    width = max(len(name) for role in ROLES for name in registered(role))
+    for role in ROLES:
+        click.secho(f"{role.title()}s", bold=True)
+        for name in sorted(registered(role)):
+            try:
+                summary = load(locate(name, role)).hello.doc
+            except GlueError as error:
+                summary = f"cannot be loaded: {error.message}"
+            click.echo(f"  {name:{width}}  {summary.partition(chr(10))[0]}")
+
+
+@click.command()
+@click.argument("name")
+def describe(name: str) -> None:
+    """Show what a component does, and its parameters."""
+    from rich.table import Table
+
+    from ..processes.names import locate
+    from .display import console
+
+    hello, out = _hello(locate(name)), console()
+    out.print(f"{name} ({hello.role})", style="bold")
+    out.print(hello.doc, soft_wrap=True)
+    if hello.parameters:
+        table = Table("parameter", "type", "default", "meaning", box=None, pad_edge=False)
+        for column in table.columns:
+            column.overflow = "fold"
+        for parameter in hello.parameters:
+            table.add_row(parameter.name, _type(parameter), _default(parameter), parameter.doc)
+        out.print()
+        out.print(table)
+    out.print(f"\nCapabilities: {', '.join(hello.capabilities) or 'none'}")
+
+
+def _hello(source: "Source") -> "Hello":
+    from contextlib import closing
+
+    from ..core.errors import ParameterError
+    from ..processes.connection import DEFAULT_PATIENCE, Connection
+    from ..processes.guest import Guest
+    from ..processes.loading import load
+    from ..processes.supervisor import Supervisor
+    from ..transport.remote import dial_server
+
+    if source.is_python:
+        return load(source).hello
+    if source.form == "served":
+        with closing(Connection(dial_server(source.target, lambda: None))) as connection:
+            return connection.greet(None, DEFAULT_PATIENCE, None)
+    if source.form == "attached":
+        raise ParameterError("attach stands for whichever component you start by hand")
+    with closing(Supervisor()) as supervisor, closing(Guest(supervisor, source)) as guest:
+        return guest.greet()
+
+
+def _type(parameter: "Parameter") -> str:
+    if parameter.choices is not None:
+        return " | ".join(map(str, parameter.choices))
+    text = f"{parameter.type},..." if parameter.many else parameter.type
+    if parameter.high is not None:
+        low = "up" if parameter.low is None else f"{parameter.low:g}"
+        return f"{text}, {low} to {parameter.high:g}"
+    return text if parameter.low is None else f"{text} >= {parameter.low:g}"
+
+
+def _default(parameter: "Parameter") -> str:
+    value = parameter.default
+    if parameter.required:
+        return "(required)"
+    if isinstance(value, list):
+        return ",".join(map(str, value))
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)

@@ -1,0 +1,1 @@
+"""The interfaces that components implement, and the episode loop that joins them."""

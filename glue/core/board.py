@@ -1,0 +1,50 @@
+"""Where a run stands, kept in memory that the launcher can share.
+
+The loop writes here before each call, so the launcher can show progress, time a call, and say
+where a process was when it crashed, at no cost in messages.
+"""
+
+import ctypes
+from typing import TypeVar
+
+from .errors import GlueError, Role
+from .order import RULES
+
+CALLS = ("start-up", *RULES)
+NOBODY, AGENT, ENVIRONMENT = range(3)
+GO, STOP_BETWEEN_EPISODES, STOP_NOW = range(3)
+
+_Error = TypeVar("_Error", bound=GlueError)
+
+
+class Board(ctypes.Structure):
+    stop: int  # the one field that the launcher writes
+    turn: int  # who is in a call
+    agent_call: int  # the latest call to each side, as an index into CALLS
+    env_call: int
+    serial: int  # with `step`, tells one call from the next
+    episode: int  # the episode under way, from 1; 0 before the first
+    step: int
+    finishing: int  # saving or cleaning up, which a stop should wait for
+    episodes_done: int
+    steps_done: int
+    episodes_expected: int
+    steps_expected: int
+    recent_return: float
+
+    _fields_ = tuple(
+        (name, ctypes.c_double if kind is float else ctypes.c_int64)
+        for name, kind in __annotations__.items()
+    )
+
+    def latest_call(self, role: Role) -> str:
+        return CALLS[self.agent_call if role == "agent" else self.env_call]
+
+    def moment(self) -> tuple[int, ...]:
+        """Stays the same for just as long as one call lasts."""
+        return self.turn, self.serial, self.step
+
+    def locate(self, error: _Error) -> _Error:
+        if self.episode:
+            error.episode, error.step = self.episode, self.step
+        return error

@@ -1,0 +1,123 @@
+"""Checks on observations and actions. The declared space decides the type that a receiver sees."""
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from .errors import BadValueError
+from .values import brief
+
+Conform = Callable[[Any], Any]
+
+
+def conformer(space: spaces.Space[Any], what: str, copy: bool = True) -> Conform:
+    """A function that returns a value in the form of `space`, or raises BadValueError.
+
+    With `copy`, the result shares no memory with the value, so its receiver may keep it.
+    """
+
+    def refuse(value: Any, reason: str) -> BadValueError:
+        return BadValueError(f"{what} {brief(value)} is outside {space}: {reason}")
+
+    if isinstance(space, spaces.Discrete):
+        return _discrete(space, refuse)
+    if isinstance(space, spaces.Text):
+        return _text(space, refuse)
+    if isinstance(space, spaces.Tuple):
+        return _tuple([conformer(s, f"{what}[{i}]", copy) for i, s in enumerate(space)], refuse)
+    if isinstance(space, spaces.Dict):
+        return _dict({k: conformer(s, f"{what}[{k!r}]", copy) for k, s in space.items()}, refuse)
+    array = _array(space, refuse, copy)
+    if isinstance(space, spaces.MultiDiscrete):
+        return _within(array, space.start, space.start + (space.nvec - 1), refuse)
+    if isinstance(space, spaces.MultiBinary):
+        return _within(array, 0, 1, refuse)
+    return array  # A Box's bounds go unchecked: real tasks overstep them harmlessly.
+
+
+_Refuse = Callable[[Any, str], BadValueError]
+
+
+def _discrete(space: spaces.Discrete[Any], refuse: _Refuse) -> Conform:
+    low, high = int(space.start), int(space.start) + int(space.n) - 1
+
+    def conform(value: Any) -> int:
+        if type(value) is not int:
+            try:
+                value = int(value if isinstance(value, np.bool_) else operator.index(value))
+            except TypeError:
+                raise refuse(value, "it is not an integer") from None
+        if low <= value <= high:
+            return value  # type: ignore[no-any-return]
+        raise refuse(value, f"it is not from {low} to {high}")
+
+    return conform
+
+
+def _text(space: spaces.Text, refuse: _Refuse) -> Conform:
+    def conform(value: Any) -> str:
+        if not isinstance(value, str):
+            raise refuse(value, "it is not a string")
+        if not space.min_length <= len(value) <= space.max_length:
+            raise refuse(value, f"its length is {len(value)}")
+        if not space.character_set.issuperset(value):
+            raise refuse(value, f"it holds {min(set(value) - space.character_set)!r}")
+        return str.__str__(value)
+
+    return conform
+
+
+def _tuple(parts: list[Conform], refuse: _Refuse) -> Conform:
+    def conform(value: Any) -> tuple[Any, ...]:
+        items = value.tolist() if isinstance(value, np.ndarray) else value
+        if not isinstance(items, tuple | list) or len(items) != len(parts):
+            raise refuse(value, f"it is not a sequence of {len(parts)}")
+        return tuple(map(operator.call, parts, items))
+
+    return conform
+
+
+def _dict(parts: dict[str, Conform], refuse: _Refuse) -> Conform:
+    def conform(value: Any) -> dict[str, Any]:
+        if not (type(value) is dict or isinstance(value, Mapping)) or value.keys() != parts.keys():
+            raise refuse(value, f"it is not a map with the keys {', '.join(parts)}")
+        return {key: part(value[key]) for key, part in parts.items()}
+
+    return conform
+
+
+def _array(space: spaces.Space[Any], refuse: _Refuse, copy: bool) -> Conform:
+    dtype, shape = np.dtype(space.dtype), space.shape
+
+    def conform(value: Any) -> NDArray[Any]:
+        try:
+            array = np.asarray(value)
+        except (TypeError, ValueError):
+            raise refuse(value, "it is not an array") from None
+        if array.shape != shape:
+            raise refuse(value, f"its shape is {array.shape}")
+        if array.dtype == dtype:
+            return array.copy() if copy else array
+        if array.dtype.kind not in "biuf":
+            raise refuse(value, "it does not hold numbers")
+        with np.errstate(all="ignore"):
+            cast = array.astype(dtype, order="C")
+        if dtype.kind != "f" and not np.array_equal(cast, array):
+            raise refuse(value, f"its values do not fit {dtype}")
+        return cast
+
+    return conform
+
+
+def _within(as_array: Conform, low: Any, high: Any, refuse: _Refuse) -> Conform:
+    def conform(value: Any) -> Any:
+        array = as_array(value)
+        if np.count_nonzero(array < low) or np.count_nonzero(array > high):
+            raise refuse(value, "an element is out of range")
+        return array
+
+    return conform

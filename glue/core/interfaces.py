@@ -1,0 +1,134 @@
+"""What an agent and an environment implement."""
+
+import inspect
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from .errors import Role
+
+if TYPE_CHECKING:
+    from .spec import TaskSpec
+
+Info = dict[str, Any]
+
+
+class Start(msgspec.Struct, omit_defaults=True):
+    """What `env_start` returns in place of a bare observation, when it has info to add."""
+
+    observation: Any
+    info: Any = None
+
+
+class Step(msgspec.Struct, omit_defaults=True):
+    """What `env_step` returns. `terminal` ends the task; `truncated` only cuts the episode off."""
+
+    reward: Any
+    observation: Any
+    terminal: Any
+    truncated: Any = False
+    info: Any = None
+
+
+class Environment:
+    """A task. The constructor's signature is its parameter list; the first three calls suffice."""
+
+    def env_init(self, seed: int) -> "TaskSpec":
+        """Fix the task from `seed`, and describe it."""
+        raise NotImplementedError
+
+    def env_start(self) -> Any:
+        """Begin an episode and return its observation. May take `seed=None` and `options=None`."""
+        raise NotImplementedError
+
+    def env_step(self, action: Any) -> Step:
+        raise NotImplementedError
+
+    def env_cleanup(self) -> None:
+        """Release whatever `env_init` took."""
+
+    def env_message(self, message: Any) -> Any:
+        """Answer any value from the experiment."""
+
+    def env_metrics(self) -> Mapping[str, float]:
+        """Numbers to record about the episode that has just ended."""
+        return {}
+
+    def env_render(self, mode: str) -> Any:
+        """A string for mode "text"; a (height, width, 3) uint8 array for mode "picture"."""
+
+    def env_save(self) -> Any:
+        """All that later episodes depend on, random streams included, as plain values."""
+
+    def env_load(self, state: Any) -> None:
+        """Take back, after `env_init`, what `env_save` gave."""
+
+
+class Agent:
+    """A learner. The constructor's signature is its parameter list.
+
+    `agent_start` and `agent_step` are required. They and `agent_end` may take `info=None`.
+    """
+
+    def agent_init(self, spec: "TaskSpec", seed: int) -> None:
+        """Prepare for a task, or raise `glue.IncompatibleError` with what is needed instead."""
+
+    def agent_start(self, observation: Any) -> Any:
+        raise NotImplementedError
+
+    def agent_step(self, reward: float, observation: Any) -> Any:
+        raise NotImplementedError
+
+    def agent_end(self, reward: float, observation: Any, terminal: bool) -> None:
+        """Take the last transition. `terminal` is False when the episode was cut off."""
+
+    def agent_cleanup(self) -> None:
+        """Release whatever `agent_init` took."""
+
+    def agent_message(self, message: Any) -> Any:
+        """Answer any value from the experiment."""
+
+    def agent_metrics(self) -> Mapping[str, float]:
+        """Numbers to record about the episode that has just ended."""
+        return {}
+
+    def agent_freeze(self, frozen: bool) -> None:
+        """While frozen, change nothing that training depends on, random streams included."""
+
+    def agent_save(self) -> Any:
+        """All that has been learned, random streams included, as plain values."""
+
+    def agent_load(self, state: Any) -> None:
+        """Take back, after `agent_init`, what `agent_save` gave."""
+
+
+PREFIXES: dict[Role, str] = {"agent": "agent", "environment": "env", "experiment": "rl"}
+REQUIRED: dict[Role, tuple[str, ...]] = {
+    "agent": ("agent_start", "agent_step"),
+    "environment": ("env_init", "env_start", "env_step"),
+    "experiment": ("run",),
+}
+
+
+def overrides(cls: type, base: type, method: str) -> bool:
+    return getattr(cls, method, None) is not getattr(base, method, None)
+
+
+def takes(method: Any, keyword: str) -> bool:
+    parameters = inspect.signature(method).parameters
+    return keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
+
+
+def capabilities_of(cls: type[Agent] | type[Environment]) -> set[str]:
+    """The optional calls and keywords that a class implements, by their names in protocol.md."""
+    base, prefix = (Agent, "agent") if issubclass(cls, Agent) else (Environment, "env")
+    optional = ("cleanup", "message", "metrics", "render", "freeze", "save")
+    found = {verb for verb in optional if overrides(cls, base, f"{prefix}_{verb}")}
+    if not overrides(cls, base, f"{prefix}_load"):
+        found.discard("save")
+    if issubclass(cls, Environment):
+        found.update(word for word in ("seed", "options") if takes(cls.env_start, word))
+    elif any(takes(method, "info") for method in (cls.agent_start, cls.agent_step, cls.agent_end)):
+        found.add("info")
+    return found

@@ -1,0 +1,108 @@
+"""Parameters as a component declares them, and checks on the values that users give."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import msgspec
+
+from .errors import ParameterError, nearest
+
+Type = Literal["bool", "int", "float", "str", "any"]
+OTHERS = "*"  # declared by a component that takes names beyond those it lists
+
+_TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
+_NOUNS = {"bool": "true or false", "int": "a whole number", "float": "a number", "str": "a string"}
+
+
+class Range(NamedTuple):
+    """Inclusive bounds on a parameter, for use in `Annotated`."""
+
+    low: float | None = None
+    high: float | None = None
+
+
+class Parameter(msgspec.Struct, omit_defaults=True):
+    name: str
+    type: Type = "any"
+    many: bool = False
+    nullable: bool = False
+    required: bool = False
+    default: Any = None
+    doc: str = ""
+    choices: list[Any] | None = None
+    low: float | None = None
+    high: float | None = None
+
+    def parse(self, text: str) -> Any:
+        """The value that `NAME=text` on a command line stands for."""
+        if self.nullable and text.lower() in ("none", "null"):
+            return None
+        if self.many:
+            items = text.strip("[]()").split(",")
+            return [self._parse_one(item.strip()) for item in items if item.strip()]
+        return self._parse_one(text)
+
+    def check(self, value: Any) -> Any:
+        if value is None and self.nullable:
+            return None
+        if self.many:
+            return [self._check_one(v) for v in (value if isinstance(value, list) else [value])]
+        return self._check_one(value)
+
+    def _parse_one(self, text: str) -> Any:
+        if self.type == "str":
+            return text
+        if self.type == "bool":
+            return _TRUTHS.get(text.lower(), text)
+        words = {"True": "true", "False": "false", "None": "null"}
+        for read in (int, float, msgspec.json.decode):
+            try:
+                return read(words.get(text, text))
+            except (ValueError, msgspec.DecodeError):
+                continue
+        return text
+
+    def _check_one(self, value: Any) -> Any:
+        if self.type == "float" and type(value) is int:
+            value = float(value)
+        elif self.type == "int" and type(value) is float and value.is_integer():
+            value = int(value)
+        is_nan = type(value) is float and math.isnan(value)
+        if self.type != "any" and (type(value).__name__ != self.type or is_nan):
+            raise ParameterError(f"{self.name} must be {_NOUNS[self.type]}, not {value!r}")
+        if self.choices is not None and value not in self.choices:
+            advice = nearest(str(value), map(str, self.choices))
+            raise ParameterError(f"{self.name} cannot be {value!r}; {advice}")
+        if self.type in ("int", "float"):
+            if self.low is not None and value < self.low:
+                raise ParameterError(f"{self.name} must be at least {self.low:g}, not {value}")
+            if self.high is not None and value > self.high:
+                raise ParameterError(f"{self.name} must be at most {self.high:g}, not {value}")
+        return value
+
+
+def resolve(
+    declared: Sequence[Parameter], values: Mapping[str, Any], texts: Mapping[str, str]
+) -> dict[str, Any]:
+    """Check typed `values` and command-line `texts`, which win, against a declaration."""
+    known = {parameter.name: parameter for parameter in declared}
+    given = {}
+    for name in {**values, **texts}:
+        if name not in known and OTHERS not in known:
+            raise ParameterError(f"no parameter is named {name!r}; {nearest(name, known)}")
+        parameter = known.get(name, Parameter(name))
+        given[name] = parameter.check(
+            parameter.parse(texts[name]) if name in texts else values[name]
+        )
+    for parameter in declared:
+        if parameter.required and parameter.name not in given:
+            raise ParameterError(f"the parameter {parameter.name!r} needs a value")
+    return given
+
+
+def with_defaults(declared: Sequence[Parameter], given: Mapping[str, Any]) -> dict[str, Any]:
+    defaults = {p.name: p.default for p in declared if p.default is not None or p.nullable}
+    return defaults | dict(given)

@@ -1,0 +1,131 @@
+"""Gymnasium's spaces as plain data, and back."""
+
+import math
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+from .errors import BadValueError, LimitError, nearest
+from .limits import MAX_MESSAGE_BYTES, MESSAGE_LIMIT
+from .values import DTYPES, brief
+
+_TYPES = ("discrete", "multi_discrete", "multi_binary", "box", "text", "tuple", "dict")
+
+
+def describe(space: Any) -> dict[str, Any]:
+    match space:
+        case spaces.Discrete():
+            return {"type": "discrete", "n": int(space.n), "start": int(space.start)}
+        case spaces.MultiDiscrete():
+            counts = {"nvec": space.nvec.tolist(), "start": space.start.tolist()}
+            return {"type": "multi_discrete", **counts, "dtype": space.nvec.dtype.name}
+        case spaces.MultiBinary():
+            return {"type": "multi_binary", "shape": list(space.shape)}
+        case spaces.Box():
+            bounds = {"low": _bound(space.low), "high": _bound(space.high)}
+            return {"type": "box", "shape": list(space.shape), "dtype": str(space.dtype), **bounds}
+        case spaces.Text():
+            lengths = {"min_length": space.min_length, "max_length": space.max_length}
+            return {"type": "text", **lengths, "charset": space.characters}
+        case spaces.Tuple():
+            return {"type": "tuple", "spaces": [describe(part) for part in space]}
+        case spaces.Dict():
+            return {"type": "dict", "spaces": {key: describe(part) for key, part in space.items()}}
+    raise BadValueError(
+        f"{brief(space)} is not a space that glue carries: use gymnasium's Discrete, "
+        "MultiDiscrete, MultiBinary, Box, Text, Tuple or Dict"
+    )
+
+
+def _bound(bound: NDArray[Any]) -> Any:
+    return bound.flat[0].item() if bound.size and (bound == bound.flat[0]).all() else bound
+
+
+def build(description: Any) -> spaces.Space[Any]:
+    """The space that a description from any peer stands for."""
+    try:
+        # Measured first, since a Box allocates its bounds.
+        if _bytes(description) > MAX_MESSAGE_BYTES:
+            raise LimitError(f"one value of {brief(description)} is over {MESSAGE_LIMIT}")
+        return _build(description)
+    except KeyError as error:
+        raise BadValueError(f"the space {brief(description)} lacks {error}") from None
+    except (TypeError, ValueError, AssertionError, AttributeError, OverflowError) as error:
+        raise BadValueError(f"the space {brief(description)} is malformed: {error}") from None
+
+
+def _build(fields: Any) -> spaces.Space[Any]:
+    match fields["type"]:
+        case "discrete":
+            return spaces.Discrete(fields["n"], start=fields.get("start", 0))
+        case "multi_discrete":
+            return spaces.MultiDiscrete(
+                fields["nvec"], _dtype(fields, "int64"), start=fields.get("start")
+            )
+        case "multi_binary":
+            shape = _shape(fields)
+            return spaces.MultiBinary(shape[0] if len(shape) == 1 else shape)
+        case "box":
+            return _box(fields)
+        case "text":
+            charset = {"charset": "".join(sorted(fields["charset"]))} if "charset" in fields else {}
+            return spaces.Text(
+                fields["max_length"],
+                min_length=fields.get("min_length", 1),
+                **charset,  # type: ignore[arg-type]
+            )
+        case "tuple":
+            return spaces.Tuple([_build(part) for part in fields["spaces"]])
+        case "dict":
+            return spaces.Dict([(key, _build(part)) for key, part in fields["spaces"].items()])
+    raise ValueError(f"there is no such type; {nearest(str(fields['type']), _TYPES)}")
+
+
+def _box(fields: Any) -> spaces.Box:
+    dtype = _dtype(fields, "float32")
+    widest: tuple[float, float] = (-np.inf, np.inf) if dtype.kind == "f" else (0, 1)
+    if dtype.kind in "iu":
+        widest = (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    low, high = (
+        np.broadcast_to(np.asarray(fields.get(side, default), dtype), _shape(fields))
+        for side, default in zip(("low", "high"), widest, strict=True)
+    )
+    return spaces.Box(low.copy(), high.copy(), dtype=dtype)
+
+
+def _dtype(fields: Any, default: str) -> Any:
+    name = fields.get("dtype", default)
+    if name not in DTYPES:
+        raise ValueError(f"there is no such dtype; {nearest(str(name), DTYPES)}")
+    return np.dtype(name)
+
+
+def _shape(fields: Any) -> tuple[int, ...]:
+    if not all(type(length) is int and length >= 0 for length in fields["shape"]):
+        raise ValueError("a shape is a list of whole numbers")
+    return tuple(fields["shape"])
+
+
+def value_bytes(space: spaces.Space[Any]) -> int:
+    """About how large one value of a space is when encoded."""
+    return _bytes(describe(space))
+
+
+def _bytes(fields: Any) -> int:
+    overhead = 16
+    match fields["type"]:
+        case "tuple":
+            return overhead + sum(map(_bytes, fields["spaces"]))
+        case "dict":
+            return overhead + sum(len(key) + _bytes(part) for key, part in fields["spaces"].items())
+        case "box":
+            return overhead + math.prod(_shape(fields)) * int(_dtype(fields, "float32").itemsize)
+        case "multi_binary":
+            return overhead + math.prod(_shape(fields))
+        case "multi_discrete":
+            return overhead + 8 * np.size(fields["nvec"])
+        case "text":
+            return overhead + min(int(fields["max_length"]), 1 << 16)  # often far above real sizes
+    return overhead

@@ -1,0 +1,108 @@
+"""The task spec: all that an agent is told about a task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Self
+
+import msgspec
+from gymnasium.spaces import Space
+
+from . import spaces
+from .errors import BadValueError
+from .values import brief, plain
+
+
+@dataclass(frozen=True)
+class Event:
+    """A salient event: it fires when `part` of the observation changes to `value`.
+
+    `part` is a path of keys and indices into the observation; the empty path is all of it.
+    """
+
+    name: str
+    part: tuple[int | str, ...]
+    value: Any
+
+    def pick(self, observation: Any) -> Any:
+        for key in self.part:
+            observation = observation[key]
+        return observation
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    """What `env_init` returns.
+
+    Attributes:
+        discount: the discount that the task is posed with; 1 leaves it to the agent.
+        episodic: whether the task has terminal states.
+        returns: the least and the greatest return of an episode, where known.
+        success: the return from which an episode counts as a success, where there is one.
+        repeatable: whether the same seed and actions give the same trajectory.
+    """
+
+    observations: Space[Any]
+    actions: Space[Any]
+    discount: float = 1.0
+    episodic: bool = True
+    returns: tuple[float, float] | None = None
+    success: float | None = None
+    repeatable: bool = True
+    events: Sequence[Event] = ()
+
+    def as_data(self) -> dict[str, Any]:
+        data: dict[str, Any] = plain(
+            {
+                **vars(self),
+                "observations": spaces.describe(self.observations),
+                "actions": spaces.describe(self.actions),
+                "events": [vars(event) for event in self.events],
+            }
+        )
+        return data
+
+    @classmethod
+    def from_data(cls, data: Any) -> Self:
+        try:
+            fields = msgspec.structs.asdict(msgspec.convert(plain(data), _Fields))
+        except msgspec.ValidationError as error:
+            raise BadValueError(f"the task spec is malformed: {error}") from None
+        for key in ("observations", "actions"):
+            fields[key] = spaces.build(fields[key])
+        spec = cls(**fields)
+        spec._check()
+        return spec
+
+    def _check(self) -> None:
+        if self.returns and not self.returns[0] <= self.returns[1]:
+            raise BadValueError(f"returns must be (least, greatest), not {self.returns}")
+        sample = self.observations.sample() if self.events else None
+        for event in self.events:
+            try:
+                event.pick(sample)
+            except (LookupError, TypeError):
+                raise BadValueError(
+                    f"event {event.name!r} names part {brief(event.part)}, "
+                    f"which {self.observations} lacks"
+                ) from None
+
+    def same_spaces(self, other: "TaskSpec") -> bool:
+        return self.observations == other.observations and self.actions == other.actions
+
+    def name_spaces(self) -> str:
+        return " ".join(f"observations {self.observations} and actions {self.actions}".split())
+
+    def step_bytes(self) -> int:
+        """About how large an observation and an action are together, when encoded."""
+        return spaces.value_bytes(self.observations) + spaces.value_bytes(self.actions)
+
+
+class _Fields(msgspec.Struct):
+    observations: dict[str, Any]
+    actions: dict[str, Any]
+    discount: Annotated[float, msgspec.Meta(ge=0, le=1)] = 1.0
+    episodic: bool = True
+    returns: tuple[float, float] | None = None
+    success: float | None = None
+    repeatable: bool = True
+    events: tuple[Event, ...] = ()

@@ -1,0 +1,103 @@
+"""Values that no space describes: messages, info, options, metrics and saved state."""
+
+import math
+import reprlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .errors import BadValueError, LimitError
+from .limits import MAX_NESTING
+
+# A dtype's position here is its code on the wire.
+DTYPES = (
+    *("bool", "int8", "int16", "int32", "int64"),
+    *("uint8", "uint16", "uint32", "uint64", "float16", "float32", "float64"),
+)
+_CARRIED = frozenset(map(np.dtype, DTYPES))
+_ATOMS = frozenset({type(None), bool, float, str, bytes})
+
+_printer = reprlib.Repr()
+_printer.maxstring = _printer.maxother = 120
+_printer.maxdict = _printer.maxlist = _printer.maxtuple = 10
+
+
+def brief(value: Any) -> str:
+    """A repr short enough for one line of an error or a trace."""
+    return " ".join(_printer.repr(value).split())
+
+
+def plain(value: Any, depth: int = 0) -> Any:
+    """A private copy of `value`, as it would arrive from another process."""
+    if type(value) in _ATOMS:
+        return value
+    if type(value) is int:
+        if -(2**63) <= value < 2**64:
+            return value
+        raise BadValueError(f"{brief(value)} does not fit in 64 bits; give it as a string")
+    if isinstance(value, list | tuple | Mapping):
+        return _plain_container(value, depth + 1)
+    if isinstance(value, int | float):
+        return plain(int(value)) if isinstance(value, int) else float(value)
+    if isinstance(value, bytes | bytearray):
+        return bytes(value)
+    if isinstance(value, str):
+        return str.__str__(value)
+    if hasattr(value, "__array__"):
+        array = np.asarray(value)
+        array = array.astype(array.dtype.newbyteorder("="), order="C")
+        if array.dtype not in _CARRIED:
+            raise BadValueError(f"an array of {array.dtype} cannot be sent")
+        return array.item() if isinstance(value, np.generic) else array
+    raise BadValueError(f"{brief(value)} cannot be sent: a {type(value).__name__} is not data")
+
+
+def _plain_container(value: list[Any] | tuple[Any, ...] | Mapping[Any, Any], depth: int) -> Any:
+    if depth > MAX_NESTING:
+        raise LimitError(f"a value is nested deeper than the limit of {MAX_NESTING} levels")
+    if not isinstance(value, Mapping):
+        return [plain(item, depth) for item in value]
+    for key in value:
+        if not isinstance(key, str):
+            raise BadValueError(f"the keys of a map must be strings, not {brief(key)}")
+    return {plain(key): plain(item, depth) for key, item in value.items()}
+
+
+def plain_map(value: Any, what: str) -> dict[str, Any] | None:
+    if value is None:
+        return None
+    if not isinstance(value, Mapping):
+        raise BadValueError(f"{what} must be a map, not {brief(value)}")
+    copy: dict[str, Any] = plain(value)
+    return copy
+
+
+def number(value: Any, what: str) -> float:
+    if not isinstance(value, str | bytes) and getattr(value, "ndim", 0) == 0:
+        try:
+            return float(value)
+        except (TypeError, ValueError, OverflowError):
+            pass
+    raise BadValueError(f"{what} must be a number, not {brief(value)}")
+
+
+def finite_reward(value: Any) -> float:
+    reward = value if type(value) is float else number(value, "the reward")
+    if math.isfinite(reward):
+        return reward
+    raise BadValueError(f"the reward is {reward}; it must be finite")
+
+
+def flag(value: Any, what: str) -> bool:
+    if isinstance(value, int | np.integer | np.bool_) and value in (0, 1):
+        return bool(value)
+    raise BadValueError(f"{what} must be true or false, not {brief(value)}")
+
+
+def metrics(value: Any) -> dict[str, float]:
+    found = plain_map(value, "metrics") or {}
+    for name in found:
+        if not name.isprintable():
+            raise BadValueError(f"a metric's name must be one printable line, not {brief(name)}")
+    return {name: number(item, f"metric {name!r}") for name, item in found.items()}

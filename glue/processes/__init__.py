@@ -1,0 +1,1 @@
+"""Finding components by name, starting them as processes, and making sure that they end."""

@@ -1,0 +1,79 @@
+"""Glue's side of the handshake with an agent or environment in another process."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from ..core.errors import GlueError, LostError, ParameterError, Role
+from ..protocol.caller import Caller
+from ..protocol.messages import VERSION, Hello, read_hello
+from ..transport.links import CallingEnd
+from ..transport.wire import Listener, Wire
+from .loading import blaming
+from .names import Source
+
+DEFAULT_PATIENCE = 30.0
+_BYE_PATIENCE = 0.5
+
+
+@contextmanager
+def patience(wire: Wire, seconds: float | None) -> Iterator[None]:
+    """Give up on a peer that has not connected and spoken within `seconds`."""
+    idle, start = wire.idle, time.monotonic()
+
+    def impatient() -> None:
+        idle()
+        if seconds is None or time.monotonic() - start < seconds:
+            return
+        if isinstance(wire, Listener) and not wire.connected:
+            raise LostError(
+                f"it never connected in {seconds:g} s (--timeout sets this). It must connect to "
+                "$GLUE_ADDRESS, with $GLUE_SECRET as its routing id"
+            )
+        raise LostError(f"it connected, but did not answer in {seconds:g} s")
+
+    wire.idle = impatient
+    try:
+        yield
+    finally:
+        wire.idle = idle
+
+
+def hello_patience(source: Source, timeout: float | None) -> float | None:
+    """Python connects before its imports, and a person at a debugger takes as long as needed."""
+    return (timeout or DEFAULT_PATIENCE) if source.form in ("program", "served") else None
+
+
+class Connection:
+    def __init__(self, wire: Wire) -> None:
+        self.link = CallingEnd(wire)
+        self.caller = Caller(self.link)
+        self.hello: Hello | None = None
+
+    def greet(self, role: Role | None, seconds: float | None, lane_prefix: str | None) -> Hello:
+        with blaming(role), patience(self.link.wire, seconds):
+            hello = self.hello = read_hello(self.caller.call("hello", {"version": VERSION}))
+            if role and hello.role != role:
+                raise ParameterError(f"{hello.name or 'it'} is an {hello.role}, not an {role}")
+        if "lane" in hello.capabilities:
+            self.link.lane_prefix = lane_prefix
+        return hello
+
+    def configure(self, params: dict[str, Any]) -> None:
+        assert self.hello is not None
+        if "configure" in self.hello.capabilities:
+            with blaming(self.hello.role):
+                self.caller.call("configure", {"params": params})
+
+    @property
+    def can_leave(self) -> bool:
+        """Whether the peer will exit by request, and needs no signal."""
+        return bool(self.hello and "bye" in self.hello.capabilities and not self.caller.unanswered)
+
+    def close(self) -> None:
+        if self.can_leave:
+            self.link.wire.idle = lambda: None
+            with suppress(GlueError), patience(self.link.wire, _BYE_PATIENCE):
+                self.caller.call("bye", {})
+        self.link.close()

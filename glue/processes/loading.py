@@ -1,0 +1,174 @@
+"""Importing a Python component's class, and introducing it."""
+
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import Any, NamedTuple
+
+from ..core import signatures
+from ..core.errors import COMPONENT_FAULTS, ParameterError, Role, explain, nearest
+from ..core.interfaces import REQUIRED, Agent, Environment, capabilities_of, overrides
+from ..protocol.messages import VERSION, Hello
+from ..protocol.session import Experiment
+from .names import Source
+
+BASES: dict[Role, type] = {"agent": Agent, "environment": Environment, "experiment": Experiment}
+
+_importing = ContextVar("importing", default=False)
+
+
+class _LaunchReached(BaseException):
+    pass
+
+
+def stop_if_importing() -> None:
+    """A script that launches its own classes is imported only as far as that launch."""
+    if _importing.get():
+        raise _LaunchReached
+
+
+class Loaded(NamedTuple):
+    cls: type
+    hello: Hello
+
+    def construct(self, params: Mapping[str, Any]) -> Any:
+        with blaming(self.hello.role):
+            return signatures.construct(self.cls, params)
+
+
+@contextmanager
+def blaming(role: Role | None) -> Iterator[None]:
+    try:
+        yield
+    except COMPONENT_FAULTS as error:
+        failure = explain(error)
+        if role:
+            failure.at(role, None if isinstance(failure, ParameterError) else "start-up")
+        raise failure  # noqa: B904 - explain() sets the cause
+
+
+def load(source: Source) -> Loaded:
+    with blaming(source.role):
+        before = set(sys.modules)
+        module = _import(source)
+        imported = [sys.modules[name] for name in sys.modules.keys() - before]
+        return introduce(_pick(module, source), source.role, [module, *imported])
+
+
+def introduce(cls: type, wanted: Role | None, imported: Iterable[ModuleType] = ()) -> Loaded:
+    roles = [role for role, base in BASES.items() if issubclass(cls, base)]
+    if not roles or (wanted and wanted not in roles):
+        base = BASES[wanted].__name__ if wanted else "Agent, glue.Environment or glue.Experiment"
+        raise ParameterError(f"{cls.__name__} is not a subclass of glue.{base}")
+    role = wanted or roles[0]
+    if missing := [name for name in REQUIRED[role] if not overrides(cls, BASES[role], name)]:
+        raise ParameterError(f"{cls.__name__} does not define {', '.join(missing)}")
+    if issubclass(cls, Agent | Environment):
+        capabilities = capabilities_of(cls) | {"configure", "lane", "bye"}
+    else:
+        capabilities = {"resume"} if getattr(cls, "resumable", False) else set()
+    doc = inspect.cleandoc(cls.__doc__ or "")
+    parameters, files = signatures.declare(cls), _files(cls, imported)
+    return Loaded(
+        cls, Hello(VERSION, role, cls.__name__, doc, sorted(capabilities), parameters, files)
+    )
+
+
+def digests(paths: Iterable[Path], root: Path) -> dict[str, str]:
+    found = {}
+    for path in sorted(paths):
+        with suppress(OSError), path.open("rb") as file:
+            found[os.path.relpath(path, root)] = hashlib.file_digest(file, "sha256").hexdigest()
+    return found
+
+
+def _files(cls: type, imported: Iterable[ModuleType]) -> dict[str, str]:
+    """The class's own file, and those that its import brought in from the same folder."""
+    home = getattr(sys.modules.get(cls.__module__), "__file__", None)
+    if not home:
+        return {}
+    root = Path(home).parent
+    paths = {Path(file) for module in imported if (file := vars(module).get("__file__"))}
+    near = {
+        path
+        for path in paths
+        if path.is_relative_to(root) and "site-packages" not in path.relative_to(root).parts
+    }
+    return digests({Path(home), *near}, root)
+
+
+def _import(source: Source) -> ModuleType:
+    if source.form == "registered":
+        return importlib.import_module(source.target)
+    _make_importable(Path.cwd())
+    if source.form == "module":
+        return _import_module(source.target)
+    path = Path(source.target)
+    root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
+    _make_importable(root)
+    if root != path.parent:
+        return _import_module(".".join(path.relative_to(root).with_suffix("").parts))
+    name = path.stem
+    while name in sys.modules or name in sys.stdlib_module_names:
+        name += "_"
+    return _execute(importlib.util.spec_from_file_location(name, path))
+
+
+def _make_importable(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+
+
+def _import_module(name: str) -> ModuleType:
+    try:
+        spec = importlib.util.find_spec(name)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):
+            raise
+        spec = None
+    if spec is None:
+        raise ParameterError(f"there is no module {name!r}")
+    return sys.modules.get(name) or _execute(spec)
+
+
+def _execute(spec: ModuleSpec | None) -> ModuleType:
+    assert spec is not None
+    assert spec.loader is not None
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    token = _importing.set(True)
+    try:
+        with suppress(_LaunchReached):
+            spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[spec.name]
+        raise
+    finally:
+        _importing.reset(token)
+    return module
+
+
+def _pick(module: ModuleType, source: Source) -> type:
+    classes = {name: item for name, item in vars(module).items() if isinstance(item, type)}
+    if source.member:
+        if isinstance(cls := getattr(module, source.member, None), type):
+            return cls
+        advice = nearest(source.member, classes)
+        raise ParameterError(f"{source.target} has no class {source.member!r}; {advice}")
+    bases = (BASES[source.role],) if source.role else tuple(BASES.values())
+    own = {c for c in classes.values() if issubclass(c, bases) and c.__module__ == module.__name__}
+    if len(own) == 1:
+        return own.pop()
+    if not own:
+        wanted = " or ".join(f"glue.{base.__name__}" for base in bases)
+        raise ParameterError(f"{source.name} defines no subclass of {wanted}")
+    names = sorted(f"{source.name}:{cls.__name__}" for cls in own)
+    raise ParameterError(f"{source.name} defines several classes; name one of {', '.join(names)}")

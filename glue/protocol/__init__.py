@@ -1,0 +1,1 @@
+"""The messages of protocol.md, and both ends of each call. Nothing here does I/O."""

@@ -1,0 +1,96 @@
+"""Messages as msgpack bytes. Arrays travel as extension type 1."""
+
+import math
+import struct
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.errors import BadValueError, GlueError, LimitError, ProtocolError
+from ..core.limits import MAX_MESSAGE_BYTES, MAX_NESTING, MESSAGE_LIMIT
+from ..core.values import DTYPES, brief, plain
+
+Buffer = bytes | memoryview | msgspec.Raw
+Decode = Callable[[Buffer], Any]
+
+ARRAY = 1
+MALFORMED = (msgspec.DecodeError, RecursionError, UnicodeDecodeError, OverflowError, ValueError)
+
+_LITTLE_ENDIAN = [np.dtype(name).newbyteorder("<") for name in DTYPES]
+
+
+def _encode_other(value: Any) -> Any:
+    if type(value) is not np.ndarray or value.dtype not in _LITTLE_ENDIAN:
+        value = plain(value)
+        if type(value) is not np.ndarray:
+            return value
+    header, dtype = _header(value.dtype, value.shape)
+    return msgspec.msgpack.Ext(ARRAY, b"".join((header, np.ascontiguousarray(value, dtype).data)))
+
+
+@lru_cache(maxsize=256)
+def _header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> tuple[bytes, np.dtype[Any]]:
+    code = DTYPES.index(dtype.name)
+    return struct.pack(f"<BB{len(shape)}I", code, len(shape), *shape), _LITTLE_ENDIAN[code]
+
+
+def _decode_array(code: int, payload: memoryview) -> NDArray[Any]:
+    """A view of the message. Whoever keeps the array copies it, as `plain` and `conformer` do."""
+    if code != ARRAY:
+        raise ProtocolError(f"there is no extension type {code}")
+    if len(payload) < 2 or len(payload) < (start := 2 + 4 * payload[1]):
+        raise ProtocolError("an array's header is cut short")
+    dtype, shape, size = _layout(bytes(payload[:start]))
+    if size != len(payload) - start:
+        raise ProtocolError(
+            f"an array of {dtype.name} with shape {shape} needs {size} bytes, "
+            f"but has {len(payload) - start}"
+        )
+    return np.ndarray(shape, dtype, payload, start)
+
+
+@lru_cache(maxsize=256)
+def _layout(header: bytes) -> tuple[np.dtype[Any], tuple[int, ...], int]:
+    code, dimensions, *shape = struct.unpack(f"<BB{header[1]}I", header)
+    if code >= len(DTYPES):
+        raise ProtocolError(f"there is no array dtype {code}")
+    if dimensions > MAX_NESTING:
+        raise LimitError(f"an array has {dimensions} dimensions; the limit is {MAX_NESTING}")
+    dtype = _LITTLE_ENDIAN[code]
+    return dtype, tuple(shape), math.prod(shape) * dtype.itemsize
+
+
+pack = msgspec.msgpack.Encoder(enc_hook=_encode_other).encode
+
+
+def encode(message: Any) -> bytes:
+    try:
+        data = pack(message)
+    except (OverflowError, UnicodeEncodeError) as error:
+        raise BadValueError(f"a value cannot be sent: {error}") from None
+    if len(data) > MAX_MESSAGE_BYTES:
+        raise LimitError(f"a message of {len(data):,} bytes is over {MESSAGE_LIMIT}")
+    return data
+
+
+def decoder(shape: Any = Any) -> Decode:
+    """A function from bytes to `shape`. Pass what it raises in MALFORMED to `malformed`."""
+    return msgspec.msgpack.Decoder(shape, ext_hook=_decode_array).decode
+
+
+def malformed(error: Exception, data: Buffer) -> GlueError:
+    if isinstance(error, RecursionError):
+        return LimitError(f"a message is nested deeper than the limit of {MAX_NESTING} levels")
+    start = brief(bytes(memoryview(data)[:40]))
+    return ProtocolError(f"a message does not follow glue's protocol ({error}); it begins {start}")
+
+
+def unpack(data: Buffer, shape: Any = Any) -> Any:
+    try:
+        return decoder(shape)(data)
+    except MALFORMED as error:
+        raise malformed(error, data) from None

@@ -1,0 +1,68 @@
+"""The handshake and the error, which every role shares."""
+
+from typing import Any
+
+import msgspec
+
+from ..core.errors import KINDS, GlueError, ProtocolError, Role, VersionError
+from ..core.parameters import Parameter
+from ..core.values import brief, plain
+
+VERSION = 1
+
+
+class Hello(msgspec.Struct, omit_defaults=True):
+    """How a component introduces itself."""
+
+    version: int
+    role: Role
+    name: str = ""
+    doc: str = ""
+    capabilities: list[str] = []
+    parameters: list[Parameter] = []
+    files: dict[str, str] = {}
+
+
+def check_version(version: Any) -> None:
+    if version != VERSION:
+        raise VersionError(
+            f"protocol version {brief(version)} was offered, but this glue speaks version {VERSION}"
+        )
+
+
+def read_hello(fields: dict[str, Any]) -> Hello:
+    # The version comes first, since another version may have other fields.
+    fields = plain(fields)
+    if "version" in fields:
+        check_version(fields["version"])
+    try:
+        return msgspec.convert(fields, Hello)
+    except msgspec.ValidationError as error:
+        raise ProtocolError(f"its hello is malformed: {error}") from None
+
+
+class Fault(msgspec.Struct, omit_defaults=True):
+    """A GlueError on the wire."""
+
+    kind: str
+    message: str
+    detail: str = ""
+    role: Role | None = None
+    call: str | None = None
+    episode: int | None = None
+    step: int | None = None
+
+    @classmethod
+    def of(cls, error: GlueError) -> "Fault":
+        message, detail = (
+            text.encode(errors="backslashreplace").decode()
+            for text in (error.message, error.detail)
+        )
+        return cls(error.kind, message, detail, error.role, error.call, error.episode, error.step)
+
+    def as_error(self) -> GlueError:
+        if self.kind not in KINDS:
+            return ProtocolError(f"there is no error kind {self.kind!r}; it said: {self.message}")
+        error = KINDS[self.kind](self.message, role=self.role, detail=self.detail)
+        error.call, error.episode, error.step = self.call, self.episode, self.step
+        return error

@@ -1,0 +1,112 @@
+"""An agent or environment in another process, with the methods of one in this process."""
+
+from typing import Any, ClassVar
+
+import msgspec
+
+from ..core.errors import ProtocolError
+from ..core.interfaces import Agent, Environment, Info, Start, Step
+from ..core.limits import MAX_MESSAGE_BYTES
+from ..core.spec import TaskSpec
+from .caller import Caller, reply_decoder
+from .codec import pack, unpack
+
+CHUNK_BYTES = min(4 << 20, MAX_MESSAGE_BYTES // 2)
+
+
+class _Action(msgspec.Struct):
+    action: Any
+
+
+class Chunk(msgspec.Struct):
+    data: bytes
+    last: bool
+
+
+_START, _STEP, _ACTION, _CHUNK = map(reply_decoder, (Start, Step, _Action, Chunk))
+
+
+class _Proxy:
+    _prefix: ClassVar[str]
+
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+        self._call = caller.call
+
+    def _cleanup(self) -> None:
+        self._call(f"{self._prefix}_cleanup", {})
+
+    def _message(self, message: Any) -> Any:
+        return self._call(f"{self._prefix}_message", {"message": message}).get("message")
+
+    def _metrics(self) -> Any:
+        return self._caller.fetch(f"{self._prefix}_metrics", {}, "metrics")
+
+    def _save(self) -> Any:
+        saved = bytearray()
+        while True:
+            chunk = self._call(f"{self._prefix}_save", {"offset": len(saved)}, _CHUNK)
+            saved += chunk.data
+            if chunk.last:
+                return unpack(memoryview(saved))
+            if not chunk.data:
+                raise ProtocolError("a chunk of saved state is empty, but not the last")
+
+    def _load(self, state: Any) -> None:
+        saved = memoryview(pack(state))
+        for offset in range(0, len(saved), CHUNK_BYTES):
+            end = offset + CHUNK_BYTES
+            chunk = {"offset": offset, "data": saved[offset:end], "last": end >= len(saved)}
+            self._call(f"{self._prefix}_load", chunk)
+
+
+class EnvironmentProxy(_Proxy, Environment):
+    _prefix = "env"
+    env_cleanup, env_message, env_metrics = _Proxy._cleanup, _Proxy._message, _Proxy._metrics
+    env_save, env_load = _Proxy._save, _Proxy._load
+
+    def env_init(self, seed: int) -> TaskSpec:
+        spec = TaskSpec.from_data(self._caller.fetch("env_init", {"seed": seed}, "spec"))
+        self._caller.link.reserve(spec.step_bytes())
+        return spec
+
+    def env_start(self, **given: Any) -> Any:
+        return self._call("env_start", given, _START)
+
+    def env_step(self, action: Any) -> Any:
+        return self._call("env_step", {"action": action}, _STEP)
+
+    def env_render(self, mode: str) -> Any:
+        return self._caller.fetch("env_render", {"mode": mode}, "view")
+
+
+class AgentProxy(_Proxy, Agent):
+    _prefix = "agent"
+    agent_cleanup, agent_message, agent_metrics = _Proxy._cleanup, _Proxy._message, _Proxy._metrics
+    agent_save, agent_load = _Proxy._save, _Proxy._load
+
+    def agent_init(self, spec: TaskSpec, seed: int) -> None:
+        self._call("agent_init", {"spec": spec.as_data(), "seed": seed})
+        self._caller.link.reserve(spec.step_bytes())
+
+    def agent_start(self, observation: Any, info: Info | None = None) -> Any:
+        return self._call("agent_start", _with(info, observation=observation), _ACTION).action
+
+    def agent_step(self, reward: float, observation: Any, info: Info | None = None) -> Any:
+        arguments = _with(info, reward=reward, observation=observation)
+        return self._call("agent_step", arguments, _ACTION).action
+
+    def agent_end(
+        self, reward: float, observation: Any, terminal: bool, info: Info | None = None
+    ) -> None:
+        arguments = _with(info, reward=reward, observation=observation, terminal=terminal)
+        self._call("agent_end", arguments)
+
+    def agent_freeze(self, frozen: bool) -> None:
+        self._call("agent_freeze", {"frozen": frozen})
+
+
+def _with(info: Info | None, **arguments: Any) -> dict[str, Any]:
+    if info:
+        arguments["info"] = info
+    return arguments

@@ -1,0 +1,75 @@
+"""Making, finding and holding run folders. None is ever overwritten."""
+
+import fcntl
+import itertools
+import os
+import re
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from ..core.errors import ParameterError
+from . import manifest
+from .files import writing
+
+
+def new_out(*names: str) -> Path:
+    """A fresh folder under runs/, named for the time and the components."""
+    words = (re.sub(r"[^\w.-]+", "-", name.rsplit("/", 1)[-1]).strip("-")[:30] for name in names)
+    stem = "_".join([time.strftime("%Y-%m-%d_%H%M%S"), *words])
+    for copy in itertools.count(1):
+        path = Path("runs", stem if copy == 1 else f"{stem}_{copy}")
+        with writing(path):
+            if _make(path):
+                return path
+    raise AssertionError
+
+
+def new_seed_folder(out: Path, seed: int) -> Path:
+    folder = out / f"seed-{seed}"
+    with writing(folder):
+        if _make(folder):
+            return folder
+    raise ParameterError(f"{folder} already holds a run; choose another --out or --seed")
+
+
+def _make(path: Path) -> bool:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        path.mkdir()
+    except FileExistsError:
+        return False
+    return True
+
+
+def discard(folder: Path) -> None:
+    """Remove the folder of a run that was refused, and its parent if that is then empty."""
+    shutil.rmtree(folder, ignore_errors=True)
+    with suppress(OSError):
+        folder.parent.rmdir()
+
+
+def find_run(path: Path) -> Path:
+    """A seed's folder, given either it or a folder that holds just one."""
+    if (path / manifest.NAME).is_file():
+        return path
+    found = sorted(file.parent for file in path.glob(f"*/{manifest.NAME}"))
+    if not found:
+        raise ParameterError(f"{path} is not a run folder: it has no {manifest.NAME}")
+    if len(found) > 1:
+        raise ParameterError(f"{path} holds {len(found)} runs; name one, such as {found[0]}")
+    return found[0]
+
+
+def hold(folder: Path) -> int:
+    """Lock a run folder against a second writer, until the returned descriptor is closed."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise ParameterError(f"{folder} belongs to a run that is still going") from None
+    except OSError:
+        pass  # some network file systems have no locks
+    return descriptor

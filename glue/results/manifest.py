@@ -1,0 +1,93 @@
+"""run.json: what was run, with what, and how it ended."""
+
+import platform
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from ..core.errors import ParameterError, Role
+from ..protocol.messages import VERSION
+from .files import FORMAT, replacing
+
+NAME = "run.json"
+Outcome = Literal["running", "done", "interrupted", "failed"]
+
+
+class Choice(msgspec.Struct, omit_defaults=True):
+    """A component as the user asked for it: typed `params`, and `texts` from a command line."""
+
+    name: str
+    params: dict[str, Any] = {}
+    texts: dict[str, str] = {}
+
+
+class Component(msgspec.Struct):
+    """A component as it ran, with all its parameters and the SHA-256 of its files."""
+
+    name: str
+    params: dict[str, Any]
+    files: dict[str, str]
+    capabilities: list[str]
+    given: Choice
+
+
+class Phase(msgspec.Struct, omit_defaults=True):
+    """The episodes from one `rl_init` or swap to the next."""
+
+    first_episode: int
+    cause: Literal["init", "swap"]
+    swapped: dict[Role, Component] = {}
+
+
+class Manifest(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    seed: int
+    transport: str
+    components: dict[Role, Component] = {}
+    load_agent: str | None = None
+    phases: list[Phase] = []
+    versions: dict[str, str] = {}
+    started: str
+    resumed: list[str] = []
+    ended: str | None = None
+    seconds: float = 0
+    episodes: int = 0
+    steps: int = 0
+    outcome: Outcome = "running"
+    error: str | None = None
+
+    def write(self, folder: Path) -> None:
+        text = msgspec.json.encode(self, enc_hook=lambda array: array.tolist())
+        with replacing(folder / NAME) as file:
+            file.write(msgspec.json.format(text) + b"\n")
+
+    @classmethod
+    def read(cls, folder: Path) -> "Manifest":
+        path = folder / NAME
+        try:
+            fields = msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, Any])
+            check_format(path, fields.get("format"))
+            return msgspec.convert(fields, cls)
+        except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
+            raise ParameterError(f"cannot read {path}: {error}") from None
+
+
+def check_format(path: Path, found: Any) -> None:
+    if found != FORMAT:
+        raise ParameterError(f"{path} has format {found!r}, but this glue reads format {FORMAT}")
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def versions() -> dict[str, str]:
+    packages = ("glue-rl", "numpy", "gymnasium", "torch")
+    return {
+        "protocol": str(VERSION),
+        "python": platform.python_version(),
+        **{package: version(package) for package in packages},
+    }

@@ -1,0 +1,53 @@
+"""The channel on which the host asks things of its launcher."""
+
+from multiprocessing.connection import Connection
+from typing import Any, Protocol, cast
+
+from ..core.errors import Role, StoppedError
+from ..protocol.caller import Caller, Link
+from ..protocol.messages import Fault
+from ..results.manifest import Component, Phase
+
+CALLS = ("start", "release", "introduce", "begin_phase", "conclude")
+
+
+class Control(Protocol):
+    def start(self, *, label: str, role: Role, name: str, contact: dict[str, str]) -> None:
+        """Start a component, or see that it is started, with `contact` in its environment."""
+
+    def release(self, *, label: str, agreed: bool) -> None:
+        """End a process that is no longer needed, and that may have `agreed` to leave."""
+
+    def introduce(self, *, role: Role, component: Component) -> None: ...
+
+    def begin_phase(self, *, phase: Phase) -> None: ...
+
+    def conclude(self, *, error: Fault | None) -> dict[str, str]:
+        """Say that the run is over, with or without an error, and hear its `outcome`."""
+
+
+class PipeLink:
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe = pipe
+
+    def exchange(self, request: bytes) -> bytes:
+        try:
+            self._pipe.send_bytes(request)
+            return self._pipe.recv_bytes()
+        except (EOFError, OSError):
+            raise StoppedError("the launcher has gone") from None
+
+    def reserve(self, size: int) -> None:
+        pass
+
+
+class _Proxy:
+    def __init__(self, link: Link) -> None:
+        self._caller = Caller(link)
+
+    def __getattr__(self, name: str) -> Any:
+        return lambda **arguments: self._caller.call(name, arguments)
+
+
+def control_over(link: Link) -> Control:
+    return cast(Control, _Proxy(link))

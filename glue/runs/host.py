@@ -1,0 +1,185 @@
+"""The host: it seats the components, answers the experiment, and closes the run in good order."""
+
+import mmap
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from ..core.board import NOBODY, STOP_NOW, Board
+from ..core.errors import GlueError, OrderError, StoppedError, StorageError, UsageError
+from ..core.seeds import derive
+from ..processes.connection import hello_patience, patience
+from ..processes.lifetime import lifetime
+from ..processes.loading import blaming
+from ..processes.names import locate
+from ..protocol.codec import unpack
+from ..protocol.dispatcher import Dispatcher, handlers_of
+from ..protocol.messages import VERSION, Fault, read_hello
+from ..results import saves
+from ..results.manifest import Choice
+from ..transport.links import AnsweringEnd
+from ..transport.wire import DisconnectedError
+from .control import Control, PipeLink, control_over
+from .plan import Plan
+from .seats import Venue, settle
+from .service import SessionService
+from .stage import Stage
+from .trace import traced
+
+
+def shared_board(private: Path) -> Board:
+    with (private / "board").open("r+b") as file:
+        return Board.from_buffer(mmap.mmap(file.fileno(), 0))
+
+
+class Host:
+    def __init__(
+        self, plan: Plan, control: Control, private: Path, classes: Mapping[str, type]
+    ) -> None:
+        self.dispatcher = Dispatcher(handlers_of(self, "hello", "bye"), self._refused)
+        self.failure: GlueError | None = None
+        self._plan, self._control, self._board = plan, control, shared_board(private)
+        self._venue = Venue(plan, control, self._board, private, self._check_stop, classes)
+        self._stage = Stage(self._venue)
+        self._source = locate(plan.experiment.name, "experiment") if plan.experiment else None
+        self._end: AnsweringEnd | None = None
+        self._greeted = self._over = self._closed = False
+
+    def open(self, experiment_here: bool) -> None:
+        self._stage.summon()
+        if not experiment_here:
+            listener = self._venue.summon("experiment", "experiment", self._source)
+            self._end = AnsweringEnd(listener, self.dispatcher)
+        self._stage.open()
+
+    def serve(self) -> None:
+        """Answer an experiment in another process until it has finished."""
+        end, board = self._end, self._board
+        assert end is not None
+        try:
+            seconds = hello_patience(self._source, self._plan.timeout) if self._source else None
+            with blaming("experiment"), patience(end.wire, seconds):
+                end.answer()
+            while not self._over:
+                end.answer()
+                board.turn = NOBODY
+        except DisconnectedError as error:
+            attached = self._source and self._source.form == "attached"
+            if not (attached and self._greeted and self._stage.loop.env.state == "new"):
+                raise error.at("experiment") from None
+            self._over = True
+
+    def hello(
+        self,
+        version: Any = None,
+        name: Any = "",
+        capabilities: Any = (),
+        parameters: Any = (),
+        files: Any = None,
+    ) -> dict[str, Any]:
+        if self._greeted:
+            raise OrderError("hello was already said")
+        said = {"version": version, "name": name, "parameters": parameters, "files": files or {}}
+        with blaming("experiment"):
+            hello = read_hello({**said, "role": "experiment", "capabilities": capabilities})
+        params, record = settle(
+            hello, self._plan.experiment or Choice(hello.name), self._source, {}
+        )
+        self._control.introduce(role="experiment", component=record)
+        self._greeted = True
+        may_swap = not (self._source and self._source.form == "attached")
+        handlers = handlers_of(SessionService(self._stage, self._venue, may_swap), "rl_")
+        for call, handler in handlers.items():
+            self.dispatcher.handlers[call] = traced(call, handler) if self._plan.trace else handler
+        seed, lane = derive(self._plan.seed, "experiment"), self._venue.lane_prefix
+        return {"version": VERSION, "seed": seed, "params": params, "lane": lane}
+
+    def bye(self, error: Fault | None = None) -> None:
+        self._over = True
+        if error and not self.failure:
+            self.failure = error.as_error()
+            self.failure.role = self.failure.role or "experiment"
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """However the body ends, the run is closed and the launcher told."""
+        try:
+            yield
+        except GlueError as error:
+            self.failure = self.failure or error
+        except BaseException:
+            self.failure = self.failure or StoppedError("the run was stopped")
+            raise
+        finally:
+            self.close()
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = self._over = True
+        self._board.turn = NOBODY
+        with self._stage.finishing():
+            done = self._conclude(self.failure) == "done"
+            with self._reporting():
+                self._keep_results(done)
+            with self._reporting():
+                self._stage.close()
+            if self._end:
+                self._end.close(linger=0.2)
+
+    def _keep_results(self, done: bool) -> None:
+        if not self._greeted:
+            return
+        if not done:
+            self._stage.save_agent()
+            return
+        self._stage.cleanup()
+        if self._plan.folder:
+            Path(self._plan.folder, saves.CHECKPOINT).unlink(missing_ok=True)
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except GlueError as error:
+            self._conclude(error)
+
+    def _conclude(self, error: GlueError | None) -> str | None:
+        with suppress(GlueError):  # the launcher has gone
+            return self._control.conclude(error=Fault.of(error) if error else None)["outcome"]
+        return None
+
+    def _refused(self, error: GlueError, call: str | None) -> GlueError:
+        """The session survives a refusal of the experiment's own call, but no other error."""
+        self._board.turn = NOBODY
+        fatal = isinstance(error, StoppedError | StorageError)
+        if error.role is None and not fatal and not isinstance(error, UsageError):
+            self._board.locate(error.at("experiment", call))
+        component_broke = error.role != "experiment" and not isinstance(error, UsageError)
+        if fatal or component_broke or not self._greeted:
+            self.failure, self._over = self.failure or error, True
+            self.dispatcher.close(self.failure)
+        return error
+
+    def _check_stop(self) -> None:
+        if self._board.stop == STOP_NOW and not self._board.finishing:
+            raise StoppedError("the run was stopped")
+
+
+def main(private: Path) -> None:
+    pipe = Connection(int(os.environ.pop("GLUE_CHANNEL")))
+    os.set_inheritable(pipe.fileno(), False)
+    plan = unpack(pipe.recv_bytes(), Plan)
+    host = Host(plan, control_over(PipeLink(pipe)), private, {})
+    with host.running():
+        host.open(experiment_here=False)
+        host.serve()
+
+
+if __name__ == "__main__":
+    with lifetime():
+        main(Path(sys.argv[1]))

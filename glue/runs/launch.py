@@ -1,0 +1,197 @@
+"""`glue.launch`: a run whose experiment is the calling script."""
+
+import atexit
+import operator
+import os
+import sys
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from ..core.errors import GlueError, LostError, ParameterError, Role, StoppedError
+from ..core.values import brief, plain
+from ..processes.conducting import fault_of, greet
+from ..processes.loading import stop_if_importing
+from ..processes.names import locate
+from ..protocol.caller import Caller
+from ..protocol.dispatcher import DirectLink
+from ..protocol.messages import VERSION, Hello
+from ..protocol.session import Session
+from ..results import folders
+from ..results.manifest import Choice
+from ..transport.links import CallingEnd
+from ..transport.wire import Dialer
+from .launcher import Launcher
+from .plan import Plan, Transport
+
+Where = str | os.PathLike[str]
+
+
+class LaunchedSession(Session):
+    """A session with processes of its own. Close it, or use it in a `with` block."""
+
+    def __init__(self, plan: Plan, classes: Mapping[str, type]) -> None:
+        self.folder = Path(plan.folder) if plan.folder else None
+        self._launcher = Launcher(plan, classes)
+        self._link: CallingEnd | None = None
+        self._connected = self._closed = False
+        self._last_raised = ""
+        self._owner = os.getpid()
+        atexit.register(self._close_at_exit)
+        try:
+            with self._explaining():
+                caller = self._connect()
+                welcome = greet(caller, Hello(VERSION, "experiment", "glue.launch"), self._link)
+        except BaseException as error:
+            self._finish(error)
+            raise
+        super().__init__(caller, welcome["seed"])
+        self._connected = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._finish(error)
+
+    def close(self) -> None:
+        """End the run. Raises a failure that no call has raised yet."""
+        self._finish(None)
+
+    def _close_at_exit(self) -> None:
+        self._finish(getattr(sys, "last_value", None))
+
+    def _connect(self) -> Caller:
+        if host := self._launcher.host:
+            host.open(experiment_here=True)
+            return Caller(DirectLink(host.dispatcher))
+        while not (contact := self._launcher.own_contact):
+            self._check()
+            time.sleep(0.002)
+        secret = contact["GLUE_SECRET"].encode()
+        wire = Dialer(contact["GLUE_ADDRESS"], self._check, routing_id=secret)
+        self._link = CallingEnd(wire)
+        return Caller(self._link)
+
+    def _check(self) -> None:
+        if self._launcher.failure:
+            raise StoppedError("the run has failed")
+
+    def _call(self, call: str, /, **arguments: Any) -> dict[str, Any]:
+        if self._closed:
+            raise StoppedError("the session is closed")
+        try:
+            return super()._call(call, **arguments)
+        except GlueError:
+            with self._explaining():
+                raise
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        """Raise what went wrong, and not the closed connection that followed from it."""
+        launcher = self._launcher
+        try:
+            yield
+        except GlueError as error:
+            if launcher.host is None and isinstance(error, LostError | StoppedError):
+                launcher.await_verdict(1)
+            cause = launcher.failure or (launcher.host and launcher.host.failure) or error
+            self._last_raised = str(cause)
+            raise cause from cause.__cause__
+
+    def _finish(self, error: BaseException | None) -> None:
+        if self._closed or os.getpid() != self._owner:
+            return
+        self._closed = True
+        atexit.unregister(self._close_at_exit)
+        launcher = self._launcher
+        try:
+            self._take_leave(error)
+        except BaseException:
+            launcher.kill()
+            raise
+        finally:
+            launcher.close()
+            if self._link:
+                self._link.close()
+        if launcher.failure and error is None and str(launcher.failure) != self._last_raised:
+            raise launcher.failure
+
+    def _take_leave(self, error: BaseException | None) -> None:
+        launcher, fault = self._launcher, None
+        if isinstance(error, KeyboardInterrupt):
+            launcher.interrupt()
+        elif error and (fault := fault_of(error)):
+            launcher.conclude(fault)
+        if self._connected and not launcher.failure:
+            if self._caller.unanswered:
+                launcher.interrupt()
+            with suppress(GlueError):  # the host has left already, and said why
+                self._caller.call("bye", {})
+        if launcher.host:
+            launcher.host.close()
+
+
+def launch(
+    agent: str | type,
+    env: str | type,
+    *,
+    agent_params: Mapping[str, Any] | None = None,
+    env_params: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    out: Where | None = None,
+    transport: Transport = "auto",
+    timeout: float | None = None,
+    trace: bool = False,
+    load_agent: Where | None = None,
+) -> LaunchedSession:
+    """Start an agent and an environment, and return the session that drives them.
+
+    Each is a name, as on the command line, or a class. Files are written only if `out` is given.
+    """
+    stop_if_importing()
+    classes: dict[str, type] = {}
+
+    def choose(role: Role, component: str | type, params: Mapping[str, Any] | None) -> Choice:
+        if isinstance(component, type) and transport == "inprocess":
+            name = f"{component.__module__}:{component.__qualname__}"
+            classes[name] = component
+        else:
+            name = locate(_name_of(component), role).name
+        paths = {k: os.fspath(v) for k, v in (params or {}).items() if isinstance(v, os.PathLike)}
+        return Choice(name, plain({**(params or {}), **paths}))
+
+    plan = Plan(
+        agent=choose("agent", agent, agent_params),
+        environment=choose("environment", env, env_params),
+        experiment=None,
+        seed=operator.index(seed),
+        transport=transport,
+        timeout=timeout,
+        trace=trace,
+        load_agent=None if load_agent is None else os.fspath(load_agent),
+    )
+    plan.check()
+    if out is not None:
+        plan.folder = str(folders.new_seed_folder(Path(out), plan.seed).absolute())
+    return LaunchedSession(plan, classes)
+
+
+def _name_of(component: Any) -> str:
+    """A name by which another process can import the same class."""
+    if isinstance(component, str | os.PathLike):
+        return str(os.fspath(component))
+    if not isinstance(component, type):
+        raise ParameterError(f"give a name or a class, not the object {brief(component)}")
+    file = getattr(sys.modules.get(component.__module__), "__file__", None)
+    if not (file and os.path.isfile(file)) or component.__qualname__ != component.__name__:
+        raise ParameterError(
+            f"another process cannot import {component.__name__}; define it at the top level "
+            'of a file, or pass transport="inprocess"'
+        )
+    return f"{file}:{component.__name__}"

@@ -1,0 +1,221 @@
+"""The launcher: it starts a run's processes, watches them, and decides how the run ended."""
+
+import ctypes
+import os
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from multiprocessing.connection import Connection, Pipe
+
+from ..core.board import AGENT, STOP_BETWEEN_EPISODES, STOP_NOW, Board
+from ..core.errors import CallTimeoutError, GlueError, LostError, Role, StoppedError
+from ..core.limits import MESSAGE_LIMIT
+from ..processes.attaching import invite
+from ..processes.child import Child, Command
+from ..processes.names import locate, python_command
+from ..processes.supervisor import Supervisor
+from ..protocol.codec import pack
+from ..protocol.dispatcher import DirectLink, Dispatcher, handlers_of
+from ..protocol.messages import Fault
+from ..results.files import writing
+from ..results.manifest import Component, Outcome, Phase
+from . import control
+from .host import Host, shared_board
+from .plan import Plan
+from .record import Record
+
+_LOOK = 0.05
+_TO_END_THE_EPISODE = 1.0
+_TO_END_THE_CALL = 2.0
+_TO_CLOSE_AFTER_A_FAILURE = 0.7
+
+
+class Launcher:
+    def __init__(self, plan: Plan, classes: Mapping[str, type] | None = None) -> None:
+        self.plan = plan
+        self.outcome: Outcome = "running"
+        self.failure: GlueError | None = None
+        self.record = Record(plan)
+        self.own_contact: dict[str, str] = {}  # for a script that is itself the experiment
+        self.host: Host | None = None  # only in-process
+        self._children: dict[str, Child] = {}
+        self._host_child: Child | None = None
+        self._decided_at = 0.0
+        self._deciding = threading.RLock()
+        self._decided, self._closed = threading.Event(), threading.Event()
+        self._supervisor = Supervisor()
+        private = self._supervisor.folder
+        with writing(private):
+            (private / "board").write_bytes(bytes(ctypes.sizeof(Board)))
+        self.board = shared_board(private)
+        dispatcher = Dispatcher(handlers_of(self, *control.CALLS))
+        if plan.transport == "inprocess":
+            direct = control.control_over(DirectLink(dispatcher))
+            self.host = Host(plan, direct, private, classes or {})
+        else:
+            self._launch_host(dispatcher)
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    # What the host asks; see control.Control.
+
+    def start(self, label: str, role: Role, name: str, contact: dict[str, str]) -> None:
+        if not name:
+            self.own_contact = contact
+            return
+        source, environment = locate(name, role), {**contact, "GLUE_ROLE": role}
+        if source.form == "attached":
+            invite(self._supervisor.folder / f"{label}.sh", role, environment)
+            return
+        command = Command(source.command(), environment, is_python=source.is_python)
+        try:
+            self._spawn(label, role, command)
+        except LostError as error:
+            raise error.at(role, "start-up") from None
+
+    def release(self, label: str, agreed: bool) -> None:
+        if child := self._children.get(label):
+            child.retire(patience=5 if agreed else 0, grace=3)
+
+    def introduce(self, role: Role, component: Component) -> None:
+        self.record.introduce(role, component)
+
+    def begin_phase(self, phase: Phase) -> None:
+        self.record.begin_phase(phase)
+
+    def conclude(self, error: Fault | None) -> dict[str, str]:
+        if error is None:
+            self._decide("done")
+        elif error.kind != StoppedError.kind:
+            self._fail(self._explain_loss(error.as_error()))
+        return {"outcome": self.outcome}
+
+    # What its owner asks.
+
+    def interrupt(self) -> None:
+        """Stop at the end of this episode if that comes soon, and otherwise within it."""
+        self._decide("interrupted")
+
+    def kill(self) -> None:
+        self.interrupt()
+        self._supervisor.kill()
+
+    def await_verdict(self, timeout: float) -> bool:
+        return self._decided.wait(timeout)
+
+    def is_over(self, timeout: float) -> bool:
+        """Wait a while for the host and the experiment to finish."""
+        if self.outcome == "failed" and self._since_decided() > _TO_CLOSE_AFTER_A_FAILURE:
+            return True
+        awaited = [self._host_child]
+        if self.outcome in ("running", "done"):
+            awaited.append(self._children.get("experiment"))
+        return all(child.exited.wait(timeout) for child in awaited if child)
+
+    def close(self) -> None:
+        """Wait for the run to end, leave no process behind, and complete run.json."""
+        if self._closed.is_set():
+            return
+        try:
+            while not self.is_over(_LOOK):
+                pass
+        except BaseException:
+            self.kill()
+            raise
+        finally:
+            failed = self.outcome == "failed"
+            self._supervisor.close(patience=0.1 if failed else 2, grace=0.3 if failed else 3)
+            self._closed.set()
+            self._check_logs()
+            self._decide("interrupted")
+            try:
+                self.record.close(self.outcome, self.failure, self.board)
+            except GlueError as error:
+                self._fail(error)
+
+    def _launch_host(self, dispatcher: Dispatcher) -> None:
+        ours, theirs = Pipe()
+        argv = python_command("glue.runs.host", str(self._supervisor.folder))
+        role = self.plan.host_role()
+        with theirs:
+            command = Command(argv, {}, theirs.fileno())
+            self._host_child = self._spawn(role or "loop", role, command, is_host=True)
+        threading.Thread(target=self._answer, args=(ours, dispatcher), daemon=True).start()
+
+    def _answer(self, pipe: Connection, dispatcher: Dispatcher) -> None:
+        with pipe, suppress(EOFError, OSError):
+            pipe.send_bytes(pack(self.plan))
+            while True:
+                pipe.send_bytes(dispatcher.answer(pipe.recv_bytes()))
+
+    def _spawn(
+        self, label: str, role: Role | None, command: Command, is_host: bool = False
+    ) -> Child:
+        if self.plan.experiment is None and command.is_python:
+            paths = {"GLUE_PATH": os.pathsep.join(map(str, sys.path))}
+            command = command._replace(environment={**command.environment, **paths})
+        on_exit = partial(self._on_exit, label, role, is_host)
+        child = self._supervisor.start(command, self.record.log(label), on_exit)
+        self._children[label] = child
+        return child
+
+    def _on_exit(self, label: str, role: Role | None, is_host: bool, child: Child) -> None:
+        if child.retired or self.outcome == "interrupted":
+            return
+        connected = role in self.record.manifest.components
+        if child.status == 0 and role == "experiment" and connected:
+            self._decide("done")
+        elif not (is_host and child.status == 0 and self.outcome != "running"):
+            error = child.obituary("" if connected or role is None else "before its handshake")
+            if role:
+                call = "run" if connected else "start-up"
+                error.at(role, call if role == "experiment" else self.board.latest_call(role))
+            self._fail(self.board.locate(error))
+
+    def _explain_loss(self, error: GlueError) -> GlueError | None:
+        """An exit status says more than a closed connection, and follows it closely."""
+        if not error.message.endswith("its connection closed") or error.role not in self._children:
+            return error
+        if self.await_verdict(0.5):
+            return None
+        error.message += f" while it ran, as happens when it sends more than {MESSAGE_LIMIT}"
+        return error
+
+    def _decide(self, outcome: Outcome) -> None:
+        with self._deciding:
+            if self.outcome == "running" or outcome == "failed":
+                self.outcome, self._decided_at = outcome, time.monotonic()
+                self.board.stop = STOP_BETWEEN_EPISODES if outcome == "interrupted" else STOP_NOW
+                self._decided.set()
+
+    def _fail(self, error: GlueError | None) -> None:
+        with self._deciding:
+            if error and self.failure is None:
+                self.failure = error
+                self._decide("failed")
+
+    def _since_decided(self) -> float:
+        return time.monotonic() - self._decided_at
+
+    def _check_logs(self) -> None:
+        for child in list(self._children.values()):
+            self._fail(child.log_failure)
+
+    def _watch(self) -> None:
+        board, moment, since = self.board, self.board.moment(), time.monotonic()
+        while not self._closed.wait(_LOOK):
+            self._supervisor.press()
+            self._check_logs()
+            if (latest := board.moment()) != moment or not latest[0]:
+                moment, since = latest, time.monotonic()
+            elif self.plan.timeout and time.monotonic() - since > self.plan.timeout:
+                role: Role = "agent" if moment[0] == AGENT else "environment"
+                error = CallTimeoutError(f"no reply within the timeout of {self.plan.timeout:g} s")
+                self._fail(board.locate(error.at(role, board.latest_call(role))))
+            if self.outcome == "interrupted" and self._since_decided() > _TO_END_THE_EPISODE:
+                board.stop = STOP_NOW
+                stuck = self._since_decided() > _TO_END_THE_CALL and not board.finishing
+                if stuck and self._host_child:
+                    self._host_child.retire(patience=0, grace=_TO_END_THE_CALL * 2)

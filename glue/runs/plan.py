@@ -1,0 +1,47 @@
+"""All that is decided about a run before it starts."""
+
+from typing import Literal, get_args
+
+import msgspec
+
+from ..core.errors import ParameterError, Role, nearest
+from ..processes.names import locate
+from ..results.manifest import Choice
+
+Transport = Literal["auto", "zmq", "inprocess"]
+
+
+class Plan(msgspec.Struct, kw_only=True):
+    """`experiment` is None when the launching script is itself the experiment."""
+
+    agent: Choice
+    environment: Choice
+    experiment: Choice | None
+    seed: int = 0
+    transport: Transport = "auto"
+    timeout: float | None = None
+    trace: bool = False
+    folder: str | None = None
+    load_agent: str | None = None
+    resume: bool = False
+    checkpoint_every: float = 60
+
+    def check(self) -> None:
+        if self.transport not in get_args(Transport):
+            advice = nearest(self.transport, get_args(Transport))
+            raise ParameterError(f"there is no transport {self.transport!r}; {advice}")
+        if not 0 <= self.seed < 2**63:
+            raise ParameterError(f"the seed must be from 0 to 2**63 - 1, not {self.seed}")
+        if self.timeout is not None and not self.timeout > 0:
+            raise ParameterError(f"the timeout must be above 0, not {self.timeout}")
+        if self.timeout and self.transport == "inprocess":
+            raise ParameterError("a call cannot be timed out in-process; choose another transport")
+
+    def choices(self) -> dict[Role, Choice]:
+        pair: dict[Role, Choice] = {"agent": self.agent, "environment": self.environment}
+        return pair | {"experiment": self.experiment} if self.experiment else pair
+
+    def host_role(self) -> Role | None:
+        """Whose process hosts the loop, so that a step costs one round trip and not two."""
+        roles: tuple[Role, ...] = ("agent", "environment")
+        return next((r for r in roles if locate(self.choices()[r].name, r).is_python), None)

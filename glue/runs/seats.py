@@ -1,0 +1,143 @@
+"""Filling a slot with a component, wherever that runs."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from ..core import parameters
+from ..core.board import Board
+from ..core.errors import GlueError, Role
+from ..core.slots import Slot
+from ..processes.connection import Connection, hello_patience
+from ..processes.loading import blaming, digests, introduce, load
+from ..processes.names import Source, locate
+from ..protocol.messages import Hello
+from ..protocol.proxies import AgentProxy, EnvironmentProxy
+from ..results.manifest import Choice, Component
+from ..transport.remote import dial_server
+from ..transport.wire import Idle, Listener
+from .control import Control
+from .plan import Plan
+from .trace import Traced
+
+_Slot = TypeVar("_Slot", bound=Slot)
+
+
+@dataclass
+class Venue:
+    """What the seats of one run share. `classes` stand in for names, in-process only."""
+
+    plan: Plan
+    control: Control
+    board: Board
+    private: Path
+    idle: Idle
+    classes: Mapping[str, type] = field(default_factory=dict)
+
+    @property
+    def lane_prefix(self) -> str | None:
+        return None if self.plan.transport == "zmq" else self.private.name
+
+    def summon(self, label: str, role: Role, source: Source | None) -> Listener:
+        """Have the launcher start a component, and listen for it."""
+        foreign = source is not None and not source.is_python
+        listener = Listener(self.private, self.idle, tcp=foreign)
+        contact = listener.contact.as_environment()
+        self.control.start(
+            label=label, role=role, name=source.name if source else "", contact=contact
+        )
+        return listener
+
+
+def settle(
+    hello: Hello, choice: Choice, source: Source | None, defaults: Mapping[str, Any]
+) -> tuple[dict[str, Any], Component]:
+    """The parameters to give a component, and its entry in run.json."""
+    with blaming(hello.role):
+        given = parameters.resolve(hello.parameters, {**defaults, **choice.params}, choice.texts)
+    words = map(Path, source.argv if source else ())
+    files = hello.files | digests(filter(_is_file, words), Path.cwd())
+    resolved = parameters.with_defaults(hello.parameters, given)
+    return given, Component(choice.name, resolved, files, hello.capabilities, choice)
+
+
+def _is_file(word: Path) -> bool:
+    with suppress(OSError):  # an argument may be too long for a path
+        return word.is_file()
+    return False
+
+
+class Seat(Generic[_Slot]):
+    """Making a seat starts its process, so that several start side by side before `open`."""
+
+    slot: _Slot
+    hello: Hello
+    given: dict[str, Any]
+    record: Component
+
+    def __init__(
+        self, venue: Venue, kind: type[_Slot], choice: Choice, label: str, hosted: bool = False
+    ) -> None:
+        self.choice, self.label = choice, label
+        self._venue, self._kind = venue, kind
+        self._connection: Connection | None = None
+        self._class = venue.classes.get(choice.name)
+        self.source = (
+            Source(choice.name, "module", kind.role)
+            if self._class
+            else locate(choice.name, kind.role)
+        )
+        self._here = self.source.is_python and (hosted or venue.plan.transport == "inprocess")
+        if not self._here and self.source.form != "served":
+            self._connection = Connection(venue.summon(label, kind.role, self.source))
+
+    def open(self, defaults: Mapping[str, Any] | None = None, saved_as: str | None = None) -> _Slot:
+        """Shake hands and set parameters. `defaults` apply if its name is `saved_as`."""
+        role = self._kind.role
+        if self._here:
+            with blaming(role):
+                loaded = introduce(self._class, role) if self._class else load(self.source)
+            self.hello = loaded.hello
+        else:
+            self.hello = self._greet()
+        defaults = defaults if defaults and self.hello.name == saved_as else {}
+        self.given, self.record = settle(self.hello, self.choice, self.source, defaults)
+        if self._connection is None:
+            component = loaded.construct(self.given)
+        else:
+            self._connection.configure(self.given)
+            component = (AgentProxy if role == "agent" else EnvironmentProxy)(
+                self._connection.caller
+            )
+        if self._venue.plan.trace:
+            component = Traced(component)
+        self.slot = self._kind(component, self.hello.capabilities, self._venue.board)
+        return self.slot
+
+    @property
+    def reachable(self) -> bool:
+        """Open, initialised, and not stuck in a call that was given up."""
+        stuck = self._connection is not None and self._connection.caller.unanswered
+        return hasattr(self, "slot") and self.slot.state != "new" and not stuck
+
+    def close(self) -> None:
+        try:
+            if self.reachable:
+                self.slot.cleanup()
+        finally:
+            if connection := self._connection:
+                self._connection = None
+                # Released first, so that the launcher expects the exit.
+                with suppress(GlueError):
+                    self._venue.control.release(label=self.label, agreed=connection.can_leave)
+                connection.close()
+
+    def _greet(self) -> Hello:
+        venue, role = self._venue, self._kind.role
+        if self._connection is None:
+            with blaming(role):
+                self._connection = Connection(dial_server(self.source.target, venue.idle))
+        seconds = hello_patience(self.source, venue.plan.timeout)
+        return self._connection.greet(role, seconds, venue.lane_prefix)

@@ -1,0 +1,181 @@
+"""The calls that an experiment makes, as the host answers them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..core.board import GO
+from ..core.errors import BadValueError, ParameterError, StoppedError, UnsupportedError
+from ..core.interfaces import Start, Step
+from ..core.seeds import derive
+from ..core.values import finite_reward, plain, plain_map
+from ..core.values import metrics as checked_metrics
+from ..protocol.services import Count, Map
+from ..results.manifest import Choice
+from .seats import Venue
+from .stage import Stage
+
+
+class SessionService:
+    def __init__(self, stage: Stage, venue: Venue, may_swap: bool) -> None:
+        self._stage, self._loop, self._recorder = stage, stage.loop, stage.recorder
+        self._board, self._seed = venue.board, venue.plan.seed
+        self._may_swap = may_swap
+
+    def rl_init(self, agent_seed: Count | None = None, env_seed: Count | None = None) -> Map:
+        return {"spec": self._stage.init(agent_seed, env_seed).as_data()}
+
+    def rl_start(
+        self, max_steps: Count = 0, seed: Count | None = None, options: Map | None = None
+    ) -> Map:
+        loop = self._loop
+        self._between_episodes()
+        start = loop.start_env(max_steps, seed, options)
+        # Copied before the agent has it, since the agent may change its own.
+        observation = loop.env.conform_observation(start.observation)
+        loop.start_agent(start)
+        return {"observation": observation, "action": loop.action}
+
+    def rl_step(self) -> Map:
+        loop = self._loop
+        loop.env.admit("step")
+        loop.agent.admit("step")
+        step = loop.step_env(loop.action)
+        observation = loop.env.conform_observation(step.observation)
+        loop.step_agent(step)
+        ending = {"terminal": step.terminal, "truncated": step.truncated}
+        return {"reward": step.reward, "observation": observation, "action": loop.action, **ending}
+
+    def rl_episode(
+        self, max_steps: Count = 0, seed: Count | None = None, options: Map | None = None
+    ) -> Map:
+        self._between_episodes()
+        return {"terminal": self._loop.episode(max_steps, seed, options)}
+
+    def rl_episodes(self, count: Count, max_steps: Count = 0, step_budget: Count = 0) -> Map:
+        def play() -> Iterator[bool]:
+            left = step_budget
+            for _ in range(count):
+                self._between_episodes()
+                yield self._loop.episode(min(filter(None, (max_steps, left)), default=0))
+                if step_budget and not (left := left - self._loop.steps):
+                    return
+
+        return self._outcomes(play())
+
+    def rl_evaluate(self, count: Count, max_steps: Count = 0, options: Map | None = None) -> Map:
+        def play() -> Iterator[bool]:
+            for _ in range(count):
+                seed = derive(self._seed, "evaluation", self._recorder.rollouts)
+                seeded = "seed" in self._loop.env.capabilities
+                yield self._loop.episode(max_steps, seed if seeded else None, options)
+
+        with self._stage.evaluating():
+            return self._outcomes(play())
+
+    def rl_return(self) -> Map:
+        return {"return": self._loop.total}
+
+    def rl_num_steps(self) -> Map:
+        return {"steps": self._loop.steps}
+
+    def rl_num_episodes(self) -> Map:
+        return {"episodes": self._recorder.episodes - self._stage.before_init[0]}
+
+    def rl_totals(self) -> Map:
+        steps = self._recorder.steps - self._stage.before_init[1]
+        return {**self.rl_num_episodes(), "steps": steps, "returns": list(self._recorder.returns)}
+
+    def rl_agent_message(self, message: Any = None) -> Map:
+        return {"message": self._loop.agent.message(message)}
+
+    def rl_env_message(self, message: Any = None) -> Map:
+        return {"message": self._loop.env.message(message)}
+
+    def rl_cleanup(self) -> None:
+        self._stage.cleanup()
+
+    def rl_env_start(self, seed: Count | None = None, options: Map | None = None) -> Start:
+        self._between_episodes()
+        return self._loop.start_env(0, seed, options)
+
+    def rl_env_step(self, action: Any) -> Step:
+        self._loop.env.admit("step")
+        return self._loop.step_env(self._loop.env.conform_action(action))
+
+    def rl_agent_start(self, observation: Any, info: Map | None = None) -> Map:
+        self._loop.agent.admit("start")
+        seen = self._as_step(0.0, observation, info)
+        self._loop.start_agent(Start(seen.observation, seen.info))
+        return {"action": self._loop.action}
+
+    def rl_agent_step(self, reward: Any, observation: Any, info: Map | None = None) -> Map:
+        self._loop.agent.admit("step")
+        self._loop.step_agent(self._as_step(reward, observation, info))
+        return {"action": self._loop.action}
+
+    def rl_agent_end(
+        self, reward: Any, observation: Any, terminal: bool = True, info: Map | None = None
+    ) -> None:
+        self._loop.agent.admit("end")
+        step = self._as_step(reward, observation, info)
+        step.terminal, step.truncated = terminal, not terminal
+        self._loop.step_agent(step)
+
+    def rl_freeze(self, frozen: bool = True) -> None:
+        self._stage.require_pause()
+        self._loop.agent.freeze(frozen)
+
+    def rl_render(self, mode: str = "text") -> Map:
+        if mode not in ("text", "picture"):
+            raise BadValueError(f'the mode must be "text" or "picture", not {mode!r}')
+        return {"view": self._loop.env.render(mode)}
+
+    def rl_metrics(self, metrics: Map) -> None:
+        self._recorder.metrics("experiment", checked_metrics(metrics))
+
+    def rl_record(self, name: str, array: Any) -> None:
+        try:
+            numbers = plain(np.asarray(plain(array)))
+        except ValueError:
+            raise BadValueError(f"the rows of array {name!r} differ in length") from None
+        self._recorder.array(name, numbers)
+
+    def rl_expect(self, episodes: Count = 0, steps: Count = 0) -> None:
+        self._board.episodes_expected, self._board.steps_expected = episodes, steps
+
+    def rl_swap(
+        self,
+        agent: str | None = None,
+        env: str | None = None,
+        params: Map | None = None,
+        texts: dict[str, str] | None = None,
+        rehearse: bool = False,
+    ) -> Map:
+        if not self._may_swap:
+            raise UnsupportedError("only an experiment that glue itself started may swap")
+        if (agent is None) == (env is None):
+            raise ParameterError("a swap replaces either the agent or the environment")
+        swap = self._stage.swap_env if agent is None else self._stage.swap_agent
+        swap(Choice(agent or env or "", plain(params or {}), texts or {}), rehearse)
+        return {"spec": self._loop.env.spec.as_data()}
+
+    def _between_episodes(self) -> None:
+        self._loop.env.admit("start")
+        stopping = self._board.stop != GO
+        self._stage.checkpoint_if_due(now=stopping)
+        if stopping:
+            raise StoppedError("the run was stopped")
+
+    def _as_step(self, reward: Any, observation: Any, info: Map | None) -> Step:
+        observation = self._loop.agent.conform_observation(observation)
+        return Step(finite_reward(reward), observation, False, False, plain_map(info, "info"))
+
+    def _outcomes(self, episodes: Iterator[bool]) -> Map:
+        outcomes: dict[str, list[Any]] = {"steps": [], "returns": [], "terminals": []}
+        for terminal in episodes:
+            outcomes["steps"].append(self._loop.steps)
+            outcomes["returns"].append(self._loop.total)
+            outcomes["terminals"].append(terminal)
+        return outcomes

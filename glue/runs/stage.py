@@ -1,0 +1,236 @@
+"""The components of a run and the loop between them: set-up, swaps, evaluation and saving."""
+
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import IncompatibleError, OrderError, ParameterError, UnsupportedError
+from ..core.loop import Loop
+from ..core.seeds import derive
+from ..core.slots import AgentSlot, EnvironmentSlot
+from ..core.spec import TaskSpec
+from ..results import saves
+from ..results.manifest import Choice, Phase
+from ..results.recorder import Books, FolderRecorder
+from ..results.saves import Checkpoint, SavedAgent
+from .seats import Seat, Venue
+
+
+class Stage:
+    loop: Loop
+    recorder: FolderRecorder
+    agent: Seat[AgentSlot]
+    env: Seat[EnvironmentSlot]
+
+    def __init__(self, venue: Venue) -> None:
+        self._venue, self._plan = venue, venue.plan
+        self._folder = Path(venue.plan.folder) if venue.plan.folder else None
+        self._seats: list[Seat[Any]] = []
+        self._twin: Seat[EnvironmentSlot] | None = None
+        self._resumed: Checkpoint | None = None
+        self._loaded: SavedAgent | None = None
+        self._saved_twin: dict[str, Any] = {}
+        self._phases = 0
+        self._env_seed = 0
+        self._next_checkpoint = time.monotonic() + self._plan.checkpoint_every
+        self.before_init = (0, 0)
+
+    def summon(self) -> None:
+        hosted = None if self._plan.transport == "inprocess" else self._plan.host_role()
+        self.agent = self._seat(AgentSlot, self._plan.agent, "agent", hosted == "agent")
+        self.env = self._seat(
+            EnvironmentSlot, self._plan.environment, "environment", hosted == "environment"
+        )
+
+    def open(self) -> None:
+        plan, board = self._plan, self._venue.board
+        if plan.resume and self._folder and (self._folder / saves.CHECKPOINT).exists():
+            self._resumed = saves.read(self._folder / saves.CHECKPOINT, Checkpoint)
+            self._loaded = self._resumed.agent
+        elif plan.load_agent:
+            self._loaded = saves.read_agent(Path(plan.load_agent))
+        if saved := self._loaded:
+            self.agent.open(saved.params, saved.name).require("save")
+            if saved.name != self.agent.hello.name:
+                raise ParameterError(
+                    f"the saved agent is a {saved.name}, not a {self.agent.hello.name}"
+                )
+        else:
+            self.agent.open()
+        self.env.open()
+        books = self._resumed.books if self._resumed else Books()
+        self.recorder = FolderRecorder(self._folder, board, books)
+        self.loop = Loop(self.agent.slot, self.env.slot, self.recorder, board)
+        for seat in (self.agent, self.env):
+            self._venue.control.introduce(role=seat.hello.role, component=seat.record)
+
+    def init(self, agent_seed: int | None, env_seed: int | None) -> TaskSpec:
+        self.cleanup()
+        self._env_seed = self._seed("environment") if env_seed is None else env_seed
+        spec = self.env.slot.init(self._env_seed)
+        self.agent.slot.init(spec, self._seed("agent") if agent_seed is None else agent_seed)
+        if self._loaded:
+            _require_same_spaces("the saved agent", TaskSpec.from_data(self._loaded.spec), spec)
+            self.agent.slot.load(self._loaded.state)
+        if resumed := self._resumed:
+            self._resumed = self._loaded = None
+            self._saved_twin = resumed.environments
+            if "environment" in resumed.environments:
+                self.env.slot.load(resumed.environments.pop("environment"))
+        else:
+            self.before_init = (self.recorder.episodes, self.recorder.steps)
+            self.recorder.returns.clear()
+        self._begin_phase(Phase(self.before_init[0] + 1, "init"))
+        return spec
+
+    def cleanup(self) -> None:
+        self.loop.abandon()
+        self.save_agent()
+        self._drop_twin()
+        for seat in (self.env, self.agent):
+            if seat.reachable:
+                seat.slot.cleanup()
+
+    def swap_env(self, choice: Choice, rehearse: bool) -> None:
+        self.require_pause()
+        seed = self._seed("environment")
+        with self._audition(EnvironmentSlot, choice) as seat:
+            _require_same_spaces("the agent", self.agent.slot.spec, seat.slot.init(seed))
+        if rehearse:
+            self._dismiss(seat)
+            return
+        self._drop_twin()
+        self._dismiss(self.env)
+        self.env, self.loop.env, self._env_seed = seat, seat.slot, seed
+        self._begin_phase(Phase(self.recorder.episodes + 1, "swap", {"environment": seat.record}))
+
+    def swap_agent(self, choice: Choice, rehearse: bool) -> None:
+        self.require_pause()
+        with self._audition(AgentSlot, choice) as seat:
+            seat.slot.init(self.env.slot.spec, self._seed("agent"))
+        if rehearse:
+            self._dismiss(seat)
+            return
+        self._dismiss(self.agent)
+        self.agent, self.loop.agent, self._loaded = seat, seat.slot, None
+        self._begin_phase(Phase(self.recorder.episodes + 1, "swap", {"agent": seat.record}))
+
+    @contextmanager
+    def evaluating(self) -> Iterator[None]:
+        """Freeze the agent, and put a second instance of the task in the loop."""
+        self.require_pause()
+        agent, was_frozen = self.agent.slot, self.agent.slot.frozen
+        agent.require("freeze")
+        twin = self._twin or self._open_twin()
+        agent.freeze(True)
+        self.loop.env = twin.slot
+        try:
+            yield
+        finally:
+            self.loop.env = self.env.slot
+            if self.agent.reachable:
+                agent.freeze(was_frozen)
+
+    def checkpoint_if_due(self, now: bool) -> None:
+        if not (now or time.monotonic() >= self._next_checkpoint):
+            return
+        if self._folder and self._can_save() and self.env.slot.state == "ready":
+            with self.finishing():
+                seats = [seat for seat in (self.env, self._twin) if seat]
+                states = self._saved_twin | {
+                    "environment" if seat is self.env else "twin": seat.slot.save()
+                    for seat in seats
+                    if "save" in seat.slot.capabilities
+                }
+                checkpoint = Checkpoint(self._saved_agent(), states, self.recorder.books())
+                saves.write(self._folder / saves.CHECKPOINT, checkpoint)
+                (self._folder / saves.AGENT).unlink(missing_ok=True)  # now out of date
+        self._next_checkpoint = time.monotonic() + self._plan.checkpoint_every
+
+    def save_agent(self) -> None:
+        if self._folder and self._can_save():
+            with self.finishing():
+                saves.write(self._folder / saves.AGENT, self._saved_agent())
+
+    @contextmanager
+    def finishing(self) -> Iterator[None]:
+        """Work that a request to stop waits for."""
+        self._venue.board.finishing += 1
+        try:
+            yield
+        finally:
+            self._venue.board.finishing -= 1
+
+    def close(self) -> None:
+        with ExitStack() as stack:
+            if hasattr(self, "recorder"):
+                stack.callback(self.recorder.close)
+            for seat in self._seats:
+                stack.callback(seat.close)
+
+    def _can_save(self) -> bool:
+        # An agent stopped inside one of its own calls may be half-way through an update.
+        slot = self.agent.slot if self._phases and self.agent.reachable else None
+        return bool(slot and "save" in slot.capabilities and not slot.in_call)
+
+    def _saved_agent(self) -> SavedAgent:
+        slot = self.agent.slot
+        return SavedAgent(self.agent.hello.name, self.agent.given, slot.spec.as_data(), slot.save())
+
+    def _seat(self, kind: type[Any], choice: Choice, label: str, hosted: bool = False) -> Seat[Any]:
+        self._seats.append(Seat(self._venue, kind, choice, label, hosted))
+        return self._seats[-1]
+
+    def _dismiss(self, seat: Seat[Any]) -> None:
+        self._seats.remove(seat)
+        seat.close()
+
+    @contextmanager
+    def _audition(self, kind: type[Any], choice: Choice, label: str = "") -> Iterator[Seat[Any]]:
+        """A new seat, dismissed again if it cannot be made ready."""
+        seat = self._seat(kind, choice, label or f"{kind.role}-{self._phases + 1}")
+        try:
+            seat.open()
+            yield seat
+        except (ParameterError, IncompatibleError, UnsupportedError):
+            self._dismiss(seat)
+            raise
+
+    def _open_twin(self) -> Seat[EnvironmentSlot]:
+        if self.env.source.form == "served":
+            raise UnsupportedError(
+                "evaluation needs a second instance, and a server has one", role="environment"
+            )
+        with self._audition(EnvironmentSlot, self.env.choice, "evaluation") as twin:
+            twin.slot.init(self._env_seed)
+            if "twin" in self._saved_twin:
+                twin.slot.load(self._saved_twin.pop("twin"))
+        self._twin = twin
+        return twin
+
+    def _drop_twin(self) -> None:
+        if twin := self._twin:
+            self._twin = None
+            self._dismiss(twin)
+
+    def require_pause(self) -> None:
+        if self.env.slot.state == "new" or self.agent.slot.state == "new":
+            raise OrderError("rl_init must come first")
+        if self.env.slot.state == "playing":
+            raise OrderError("this call can only be made between episodes")
+
+    def _seed(self, role: Any) -> int:
+        return derive(self._plan.seed, role, self._phases)
+
+    def _begin_phase(self, phase: Phase) -> None:
+        self.recorder.phase = self._phases = self._phases + 1
+        self._venue.control.begin_phase(phase=phase)
+
+
+def _require_same_spaces(who: str, known: TaskSpec, offered: TaskSpec) -> None:
+    if not known.same_spaces(offered):
+        raise IncompatibleError(
+            f"{who} learned with {known.name_spaces()}, but this task has {offered.name_spaces()}"
+        )

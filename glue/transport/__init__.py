@@ -1,0 +1,1 @@
+"""Links that carry messages between two processes: ZeroMQ, and the shared-memory lane."""

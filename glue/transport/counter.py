@@ -1,0 +1,129 @@
+"""The socket at which `glue serve` meets its callers."""
+
+import os
+import socket
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import zmq
+from zmq.auth.thread import ThreadAuthenticator
+
+from ..core.errors import ParameterError
+from . import keys
+from .remote import KEEPALIVE, host_of
+from .spin import Spinner
+from .wire import close_watched, context, new_socket, pending_events, watch
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class Visitor(NamedTuple):
+    identity: bytes
+    descriptor: int
+
+
+class _OneKey:
+    def __init__(self, key: str) -> None:
+        self._key = key.encode()
+
+    def callback(self, domain: str, key: bytes) -> bool:
+        return key == self._key
+
+
+class Counter:
+    """A ROUTER that admits only its owner: by CURVE over TCP, and by file mode over ipc."""
+
+    def __init__(self, address: str) -> None:
+        self._socket = router = new_socket(zmq.ROUTER)
+        self._monitor = watch(router, zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED)
+        self._spinner = Spinner(lambda: router.poll(0))
+        self._connections: dict[int, bytes | None] = {}
+        self._closing = ExitStack()
+        self._closing.callback(close_watched, router, self._monitor)
+        try:
+            self._bind(address)
+        except BaseException:
+            self.close()
+            raise
+        self.address = router.getsockopt_string(zmq.LAST_ENDPOINT)
+
+    def receive(self, timeout: float) -> tuple[Visitor, bytes] | None:
+        if not (timeout and self._spinner.spin()) and not self._socket.poll(int(timeout * 1000)):
+            return None
+        identity, *frames = self._socket.recv_multipart(copy=False)
+        if len(frames) != 1:
+            return None
+        visitor = Visitor(identity.bytes, int(frames[0].get(zmq.SRCFD)))
+        if self._connections.get(visitor.descriptor) != visitor.identity:
+            self._note_events()
+            if self._connections.get(visitor.descriptor, b"") is not None:
+                return None  # its sender has gone
+            self._connections[visitor.descriptor] = visitor.identity
+        return visitor, frames[0].bytes
+
+    def reply(self, visitor: Visitor, message: bytes) -> None:
+        self._socket.send_multipart([visitor.identity, message])
+
+    def is_present(self, visitor: Visitor) -> bool:
+        self._note_events()
+        return self._connections.get(visitor.descriptor) == visitor.identity
+
+    def close(self) -> None:
+        self._closing.close()
+
+    def _note_events(self) -> None:
+        for event, descriptor in pending_events(self._monitor):
+            if event == zmq.EVENT_ACCEPTED:
+                self._connections[descriptor] = None
+            else:
+                self._connections.pop(descriptor, None)
+
+    def _bind(self, address: str) -> None:
+        try:
+            if address.startswith("tcp://"):
+                self._bind_tcp(address)
+            elif address.startswith("ipc://") and address[6:7] not in ("", "@", "*"):
+                self._bind_ipc(Path(address.removeprefix("ipc://")))
+            else:
+                raise ParameterError(
+                    f"the address must be tcp://HOST:PORT or ipc://PATH: {address}"
+                )
+        except zmq.ZMQError as error:
+            raise ParameterError(
+                f"cannot listen at {address}: {os.strerror(error.errno or 0)}"
+            ) from None
+
+    def _bind_tcp(self, address: str) -> None:
+        host = host_of(address)
+        if host in _LOOPBACK:
+            keys.generate()  # both ends are here, so there is nothing to copy
+        own = keys.read("server")
+        doorman = ThreadAuthenticator(context(os.getpid()))
+        doorman.start()
+        self._closing.callback(doorman.stop)
+        doorman.configure_curve_callback(credentials_provider=_OneKey(own.peer))
+        curve = {"curve_server": True, "curve_secretkey": own.secret.encode()}
+        for name, value in (KEEPALIVE | curve | {"ipv6": ":" in host}).items():
+            setattr(self._socket, name, value)
+        self._socket.bind(address.replace("//localhost:", "//127.0.0.1:"))
+
+    def _bind_ipc(self, path: Path) -> None:
+        # ZeroMQ deletes whatever is at the path, be it a file or another server's socket.
+        if os.path.lexists(path) and not _is_abandoned_socket(path):
+            raise ParameterError(f"cannot listen at {path}: it is in use")
+        umask = os.umask(0o077)
+        try:
+            self._socket.bind(f"ipc://{path}")
+        finally:
+            os.umask(umask)
+        self._closing.callback(path.unlink, missing_ok=True)
+
+
+def _is_abandoned_socket(path: Path) -> bool:
+    with socket.socket(socket.AF_UNIX) as probe, suppress(OSError):
+        try:
+            probe.connect(str(path))
+        except ConnectionRefusedError:
+            return path.is_socket()
+    return False

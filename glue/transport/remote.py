@@ -1,0 +1,83 @@
+"""The caller's connection to `glue serve`."""
+
+import os
+import time
+from typing import Any
+
+import zmq
+
+from ..core.errors import LostError, ParameterError
+from . import keys
+from .wire import TICK, Dialer, Idle
+
+# The kernel answers these probes, so a dead host is noticed in seconds, and yet neither a long
+# step, a paused process nor a large message on a slow link is mistaken for one.
+KEEPALIVE = {
+    "tcp_keepalive": 1,
+    "tcp_keepalive_idle": 2,
+    "tcp_keepalive_intvl": 1,
+    "tcp_keepalive_cnt": 4,
+    "tcp_maxrt": 6000,
+}
+_PATIENCE = 5.0
+_REFUSED = (
+    zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+    | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+    | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+)
+
+
+def host_of(address: str) -> str:
+    host, _, port = address.removeprefix("tcp://").rpartition(":")
+    if not host or not (port == "*" or (port.isdecimal() and int(port) < 65536)):
+        raise ParameterError(f"{address!r} is not an address of the form tcp://HOST:PORT")
+    return host.strip("[]")
+
+
+def dial_server(address: str, idle: Idle) -> Dialer:
+    """Connect, allowing a moment for a server that is still starting."""
+    deadline = time.monotonic() + _PATIENCE
+    while time.monotonic() < deadline:
+        if wire := _try(address, idle, deadline):
+            return wire
+        idle()
+        time.sleep(TICK)
+    raise LostError(f"nothing answers at {address}; is `glue serve` running there?")
+
+
+def _try(address: str, idle: Idle, deadline: float) -> Dialer | None:
+    events = zmq.EVENT_HANDSHAKE_SUCCEEDED | _REFUSED
+    try:
+        wire = Dialer(address, idle, events, **_options(address))
+    except FileNotFoundError:
+        return None
+    except zmq.ZMQError as error:
+        raise ParameterError(f"cannot connect to {address}: {error.strerror}") from None
+    event = None
+    try:
+        while (event := wire.next_event()) is None and time.monotonic() < deadline:
+            idle()
+    finally:
+        if event != zmq.EVENT_HANDSHAKE_SUCCEEDED:
+            wire.close()
+    if event is not None and event & (_REFUSED | zmq.EVENT_DISCONNECTED):
+        raise LostError(
+            f"{address} broke off the handshake: it is not `glue serve`, or its key and "
+            f"{keys.path('caller')} come from different runs of `glue keygen`"
+        )
+    return wire if event == zmq.EVENT_HANDSHAKE_SUCCEEDED else None
+
+
+def _options(address: str) -> dict[str, Any]:
+    if address.startswith("ipc://"):
+        if os.stat(address.removeprefix("ipc://")).st_uid != os.getuid():
+            raise ParameterError(f"{address} belongs to another user; use TCP, which has keys")
+        return {}
+    ipv6 = ":" in host_of(address)
+    own = keys.read("caller")
+    return KEEPALIVE | {
+        "ipv6": ipv6,
+        "curve_secretkey": own.secret.encode(),
+        "curve_publickey": own.public.encode(),
+        "curve_serverkey": own.peer.encode(),
+    }

@@ -1,0 +1,45 @@
+"""Waiting awake for as long as that pays.
+
+Waking a sleeping process costs several times a whole step, so a waiter first watches for its
+message. But on busy cores watching only delays the peer. An account decides: each message caught
+earns the wake-up that it saved, each miss costs the time it burned, and a waiter in debt sleeps.
+"""
+
+from collections.abc import Callable
+from os import sched_yield
+from time import perf_counter
+
+_WINDOW = 100e-6  # longer than a wake-up, so that two sleepers can find back to watching
+_SAVED_BY_A_CATCH = 10e-6
+_REPAID_BY_A_SLEEP = 1e-6
+_MOST_CREDIT = 5e-3
+_MOST_DEBT = 10e-3
+
+
+class Spinner:
+    def __init__(self, ready: Callable[[], object], eager_looks: int = 0) -> None:
+        """`eager_looks` come before the core is first offered to another process."""
+        self._ready = ready
+        self._eager = range(eager_looks)
+        self._credit = _MOST_CREDIT
+
+    def spin(self) -> bool:
+        """Watch for a moment, if it has been paying, and say whether the message came."""
+        if self._credit < 0:
+            self._credit += _REPAID_BY_A_SLEEP
+            return False
+        ready = self._ready
+        for _ in self._eager:
+            if ready():
+                self._credit += _SAVED_BY_A_CATCH
+                return True
+        start = perf_counter()
+        while True:
+            sched_yield()
+            burned = perf_counter() - start
+            if burned > _WINDOW:
+                self._credit = max(min(self._credit, _MOST_CREDIT) - burned, -_MOST_DEBT)
+                return False
+            if ready():
+                self._credit += _SAVED_BY_A_CATCH
+                return True
