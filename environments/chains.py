@@ -66,7 +66,7 @@ class NChain(Task):
     """
 
     n: Annotated[int, "Links in the chain.", glue.Range(1, 1_000_000)] = 5
-    small: Annotated[float, "The reward for going back.", glue.Range(0, 1e9)] = 0.01
+    small: Annotated[float, "The reward for going back.", glue.Range(0, 1e9)] = 0.001
     large: Annotated[float, "The reward for going forward at the end.", glue.Range(0, 1e9)] = 1.0
 
     def lay_out(self) -> glue.TaskSpec:

@@ -28,6 +28,8 @@ def parse_map(text: str, name: str = "the map") -> list[str]:
     for number, line in enumerate(text.splitlines(), start=1):
         if not (row := re.sub(r'[\s,;"]', "", line).upper()):
             continue
+        if re.search(r"[,;]\s*[,;]", line.strip(' \t,;"')):
+            raise glue.ParameterError(f"{name}, line {number}: a cell is empty; write F for floor")
         if stray := re.search("[^SFHG#]", row):
             raise glue.ParameterError(
                 f"{name}, line {number}: {stray[0]!r} is not one of S, F, H, G and #"

@@ -77,8 +77,8 @@ def _type(parameter: "Parameter") -> str:
         return " | ".join(map(str, parameter.choices))
     text = f"{parameter.type},..." if parameter.many else parameter.type
     if parameter.high is not None:
-        low = "up" if parameter.low is None else f"{parameter.low:g}"
-        return f"{text}, {low} to {parameter.high:g}"
+        low = "up" if parameter.low is None else f"{parameter.low:,.10g}"
+        return f"{text}, {low} to {parameter.high:,.10g}"
     return text if parameter.low is None else f"{text} >= {parameter.low:g}"
 
 

@@ -71,6 +71,9 @@ class Agent:
     `agent_start` and `agent_step` are required. They and `agent_end` may take `info=None`.
     """
 
+    params_in_force: Mapping[str, Any] | None = None
+    """Set this in `agent_init` to record values that the agent has chosen for its parameters."""
+
     def agent_init(self, spec: "TaskSpec", seed: int) -> None:
         """Prepare for a task, or raise `glue.IncompatibleError` with what is needed instead."""
 

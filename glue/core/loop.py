@@ -1,11 +1,13 @@
 """The episode loop: it passes observations one way and actions the other, counts and records."""
 
+from collections.abc import Callable
 from typing import Any, Protocol
 
 from .board import STOP_NOW, Board
 from .errors import StoppedError
 from .interfaces import Info, Start, Step
 from .slots import AgentSlot, EnvironmentSlot
+from .spec import Event
 
 
 class Recorder(Protocol):
@@ -40,6 +42,21 @@ class Loop:
             if self.step_agent(step):
                 return bool(step.terminal)
 
+    def attempt(self, event: Event, max_steps: int, seed: int | None, options: Info | None) -> bool:
+        """Play an episode that is terminal if `event` fires, and only then. Say whether it did."""
+        start = self.start_env(max_steps, seed, options)
+        held = event.holds(start.observation)
+
+        def judge(step: Step) -> None:
+            nonlocal held
+            before, held = held, event.holds(step.observation)
+            step.truncated, step.terminal = step.truncated or step.terminal, held and not before
+
+        self.start_agent(start)
+        while not self.step_agent(step := self.step_env(self.action, judge)):
+            pass
+        return bool(step.terminal)
+
     def start_env(self, max_steps: int, seed: int | None, options: Info | None) -> Start:
         self.env.admit("start")
         self.abandon()
@@ -50,12 +67,14 @@ class Loop:
     def start_agent(self, start: Start) -> None:
         self.action = self.agent.start(start.observation, start.info)
 
-    def step_env(self, action: Any) -> Step:
+    def step_env(self, action: Any, judge: Callable[[Step], None] | None = None) -> Step:
         board = self._board
         if board.stop == STOP_NOW:
             raise StoppedError("the run was stopped")
         board.step = steps = self.steps + 1
         step = self.env.step(action)
+        if judge:
+            judge(step)
         self.steps = steps
         self.total += step.reward
         if steps == self._max_steps and not step.terminal:

@@ -80,7 +80,7 @@ class Parameter(msgspec.Struct, omit_defaults=True):
             if self.low is not None and value < self.low:
                 raise ParameterError(f"{self.name} must be at least {self.low:g}, not {value}")
             if self.high is not None and value > self.high:
-                raise ParameterError(f"{self.name} must be at most {self.high:g}, not {value}")
+                raise ParameterError(f"{self.name} must be at most {self.high:,.10g}, not {value}")
         return value
 
 

@@ -177,6 +177,7 @@ class AgentSlot(Slot):
             except IncompatibleError as error:
                 offer = f"; the task has {spec.name_spaces()}"
                 raise IncompatibleError(error.message.removesuffix(offer) + offer) from None
+            self.params_in_force = plain_map(self.component.params_in_force, "params") or {}
         self.spec, self.frozen = spec, False
         self.conform_observation = conformer(spec.observations, "observation")
         self.conform_action = conformer(spec.actions, "action")

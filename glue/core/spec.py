@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
 import msgspec
+import numpy as np
 from gymnasium.spaces import Space
 
 from . import spaces
@@ -27,6 +28,10 @@ class Event:
         for key in self.part:
             observation = observation[key]
         return observation
+
+    def holds(self, observation: Any) -> bool:
+        part = self.pick(observation)
+        return bool(part == self.value if type(part) is int else np.array_equal(part, self.value))
 
 
 @dataclass(frozen=True)

@@ -108,16 +108,17 @@ class Server:
         self._guest.connection.link.reserve(TaskSpec.from_data(result.get("spec")).step_bytes())
         return result
 
-    def agent_init(self, spec: Any, seed: Any) -> None:
+    def agent_init(self, spec: Any, seed: Any) -> Any:
         task, caller = TaskSpec.from_data(spec), self._guest.connection.caller
         if self._kept is None:
-            caller.call("agent_init", {"spec": spec, "seed": seed})
+            self._initialised = plain(caller.call("agent_init", {"spec": spec, "seed": seed}))
             self._guest.connection.link.reserve(task.step_bytes())
             self._kept = task if self._keep else None
         elif not self._kept.same_spaces(task):
             raise IncompatibleError(f"the kept agent learned with {self._kept.name_spaces()}")
         elif "freeze" in self._hello.capabilities:
             caller.call("agent_freeze", {"frozen": False})
+        return self._initialised
 
     def _in_force(self) -> dict[str, Any]:
         return parameters.with_defaults(self._hello.parameters, self._params or {})

@@ -8,6 +8,7 @@ from ..core.errors import ProtocolError
 from ..core.interfaces import Agent, Environment, Info, Start, Step
 from ..core.limits import MAX_MESSAGE_BYTES
 from ..core.spec import TaskSpec
+from ..core.values import plain_map
 from .caller import Caller, reply_decoder
 from .codec import pack, unpack
 
@@ -86,7 +87,8 @@ class AgentProxy(_Proxy, Agent):
     agent_save, agent_load = _Proxy._save, _Proxy._load
 
     def agent_init(self, spec: TaskSpec, seed: int) -> None:
-        self._call("agent_init", {"spec": spec.as_data(), "seed": seed})
+        result = self._call("agent_init", {"spec": spec.as_data(), "seed": seed})
+        self.params_in_force = plain_map(result.get("params"), "params")
         self._caller.link.reserve(spec.step_bytes())
 
     def agent_start(self, observation: Any, info: Info | None = None) -> Any:

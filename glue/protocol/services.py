@@ -79,8 +79,9 @@ class AgentService(_Service[AgentSlot]):
     agent_cleanup, agent_message = _Service._cleanup, _Service._message
     agent_metrics, agent_save, agent_load = _Service._metrics, _Service._save, _Service._load
 
-    def agent_init(self, spec: Map, seed: Count) -> None:
+    def agent_init(self, spec: Map, seed: Count) -> Map:
         self.slot.init(TaskSpec.from_data(spec), seed)
+        return {"params": self.slot.params_in_force}
 
     def agent_start(self, observation: Any, info: Map | None = None) -> Map:
         self.slot.admit("start")

@@ -89,12 +89,19 @@ class Session:
         )
 
     def rl_evaluate(
-        self, count: int, max_steps: int = 0, *, options: Info | None = None
+        self,
+        count: int,
+        max_steps: int = 0,
+        *,
+        options: Info | None = None,
+        until: str | None = None,
     ) -> Outcomes:
-        """Play the frozen agent on a second instance of the task. Training is not affected."""
-        return Outcomes(
-            **self._call("rl_evaluate", count=count, max_steps=max_steps, options=plain(options))
-        )
+        """Play the frozen agent on a second instance of the task. Training is not affected.
+
+        With `until`, an episode is terminal when the event of that name fires, and only then.
+        """
+        manner = {"max_steps": max_steps, "options": plain(options), "until": until}
+        return Outcomes(**self._call("rl_evaluate", count=count, **manner))
 
     def rl_return(self) -> float:
         """The undiscounted return of the current or latest episode."""

@@ -1,12 +1,13 @@
 """The calls that an experiment makes, as the host answers them."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..core.board import GO
-from ..core.errors import BadValueError, ParameterError, StoppedError, UnsupportedError
+from ..core.errors import BadValueError, ParameterError, StoppedError, UnsupportedError, nearest
 from ..core.interfaces import Start, Step
 from ..core.seeds import derive
 from ..core.values import finite_reward, plain, plain_map
@@ -64,12 +65,24 @@ class SessionService:
 
         return self._outcomes(play())
 
-    def rl_evaluate(self, count: Count, max_steps: Count = 0, options: Map | None = None) -> Map:
+    def rl_evaluate(
+        self,
+        count: Count,
+        max_steps: Count = 0,
+        options: Map | None = None,
+        until: str | None = None,
+    ) -> Map:
+        loop = self._loop
+        self._stage.require_pause()
+        events = {event.name: event for event in loop.env.spec.events}
+        if until is not None and until not in events:
+            raise ParameterError(f"the task has no event {until!r}; {nearest(until, events)}")
+        episode = loop.episode if until is None else partial(loop.attempt, events[until])
+
         def play() -> Iterator[bool]:
             for _ in range(count):
                 seed = derive(self._seed, "evaluation", self._recorder.rollouts)
-                seeded = "seed" in self._loop.env.capabilities
-                yield self._loop.episode(max_steps, seed if seeded else None, options)
+                yield episode(max_steps, seed if "seed" in loop.env.capabilities else None, options)
 
         with self._stage.evaluating():
             return self._outcomes(play())

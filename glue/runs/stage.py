@@ -71,6 +71,9 @@ class Stage:
         self._env_seed = self._seed("environment") if env_seed is None else env_seed
         spec = self.env.slot.init(self._env_seed)
         self.agent.slot.init(spec, self._seed("agent") if agent_seed is None else agent_seed)
+        self.agent.record.params |= self.agent.slot.params_in_force
+        if self.agent.choice is self._plan.agent:
+            self._venue.control.introduce(role="agent", component=self.agent.record)
         if self._loaded:
             _require_same_spaces("the saved agent", TaskSpec.from_data(self._loaded.spec), spec)
             self.agent.slot.load(self._loaded.state)
@@ -110,6 +113,7 @@ class Stage:
         self.require_pause()
         with self._audition(AgentSlot, choice) as seat:
             seat.slot.init(self.env.slot.spec, self._seed("agent"))
+        seat.record.params |= seat.slot.params_in_force
         if rehearse:
             self._dismiss(seat)
             return

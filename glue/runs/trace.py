@@ -26,5 +26,6 @@ class Traced:
     def __init__(self, component: Any) -> None:
         self._component = component
 
-    def __getattr__(self, name: str) -> Callable[..., Any]:
-        return traced(name, getattr(self._component, name))
+    def __getattr__(self, name: str) -> Any:
+        found = getattr(self._component, name)
+        return traced(name, found) if callable(found) else found

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+DEBIAN_PACKAGES := gcc libzmq3-dev libmsgpack-dev iproute2
+
+.PHONY: demo test lint bench soak toolchains clean
+
+demo: .venv/installed
+	$(BIN)/glue run c51-intrinsic chain episodes -e n=50
+
+test: lint toolchains
+	$(BIN)/pytest -n 3
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/installed toolchains
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks $(ONLY)
+
+soak: .venv/installed
+	$(BIN)/python -m benchmarks soak
+
+.venv/installed: setup.cfg constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+# Where there is no apt, the tests that need a missing tool are skipped, except in CI.
+toolchains:
+	@if command -v apt-get >/dev/null && \
+	    [ "$$(dpkg-query -W -f '$${Status}\n' $(DEBIAN_PACKAGES) 2>&1 | sort -u)" != "install ok installed" ]; then \
+	  $(SUDO) apt-get update -qq && $(SUDO) env DEBIAN_FRONTEND=noninteractive \
+	    apt-get install -y -qq --no-install-recommends $(DEBIAN_PACKAGES) \
+	  || echo "Could not install $(DEBIAN_PACKAGES)"; \
+	fi
+
+clean:
+	rm -rf .venv build dist *.egg-info .*_cache .hypothesis

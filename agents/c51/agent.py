@@ -1,0 +1,218 @@
+"""The agent's side of an episode: act, remember, and learn on schedule (Algorithm 1).
+
+torch is imported by the constructor, so that listing and describing agents does not load it.
+"""
+
+import dataclasses
+import inspect
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+import glue
+
+from .. import common
+from ..common import Info, Streams
+from . import policies
+from .experience import Experience
+from .inputs import Inputs, inputs_for
+from .returns import Support, epsilon_at
+from .settings import CONTINUOUS, COUNTABLE, PRESETS, Bonus, Settings
+
+if TYPE_CHECKING:
+    from torch import Tensor, nn
+
+
+class C51(glue.Agent):
+    """Distributional Q-learning with a double network and a mixed Monte-Carlo target.
+
+    Parameters that default to none are settled from the task spec. Its message is a list of
+    observations, and the answer their return distributions, as `atoms` and `probabilities`.
+    """
+
+    default_bonus: ClassVar[Bonus] = "none"
+
+    def __init__(self, **given: Any) -> None:
+        from .learner import checked_device
+
+        preset = PRESETS[given["preset"]] if given.get("preset") else {}
+        self._given = Settings(**{"bonus": self.default_bonus, **preset, **given})
+        checked_device(self._given.device)
+
+    def __init_subclass__(cls) -> None:
+        cls.__signature__ = None if "__init__" in vars(cls) else _signature(cls.default_bonus)  # type: ignore[attr-defined]
+
+    def network(self, inputs: Inputs, actions: int, settings: Settings) -> "nn.Module":
+        """Override to use your own module, from a batch of inputs to [B, actions, atoms] logits."""
+        from .networks import Convolutional, Perceptron
+
+        return (Convolutional if inputs.kind == "image" else Perceptron)(inputs, actions, settings)
+
+    def loss(self, logits: "Tensor", target: "Tensor") -> "Tensor":
+        """Override to use your own loss between [B, atoms] logits and target distributions."""
+        from .rules import cross_entropy
+
+        return cross_entropy(logits, target)
+
+    def agent_init(self, spec: glue.TaskSpec, seed: int) -> None:
+        import torch
+
+        from .learner import Learner
+
+        self._count, self._first = common.discrete_actions(spec)
+        self._inputs = inputs_for(spec.observations)
+        self.settings = settings = _settle(self._given, spec, self._inputs)
+        self.params_in_force = dataclasses.asdict(settings)
+        # More threads only slow a small network down, and results would depend on their number.
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
+        torch.manual_seed(seed)
+        network = self.network(self._inputs, self._count, settings)
+        loss = None if type(self).loss is C51.loss else self.loss
+        support = Support(settings.v_min or 0, settings.v_max or 0)
+        self._learner = Learner(network, loss, settings, support, self._count)
+        self._experience = Experience(settings, self._inputs, self._count, seed)
+        self._streams = Streams(seed)
+        self._steps = self._action = 0
+
+    def agent_start(self, observation: Any, info: Info = None) -> int:
+        frame, allowed = self._inputs.encode(observation), common.allowed_actions(info, self._count)
+        if not self._streams.frozen:
+            self._experience.begin(frame, self._forbidden(allowed))
+        return self._act(self._distributions([frame])[0], allowed)
+
+    def agent_step(self, reward: float, observation: Any, info: Info = None) -> int:
+        frame, allowed = self._inputs.encode(observation), common.allowed_actions(info, self._count)
+        found = None if self._streams.frozen else self._learn(reward, frame, False, info)
+        if found is None:
+            found = self._distributions([frame])[0]
+        if not self._streams.frozen and self._experience.stretch_is_long:
+            self._settle(found, allowed)
+        return self._act(found, allowed)
+
+    def agent_end(self, reward: float, observation: Any, terminal: bool, info: Info = None) -> None:
+        if self._streams.frozen:
+            return
+        frame = self._inputs.encode(observation)
+        self._learn(reward, frame, terminal, info)
+        self._settle(self._distributions([frame])[0], common.allowed_actions(info, self._count))
+        for update in range(1, 1 + (self.settings.episode_updates or 0)):
+            self._learner.update(self._experience.sample())
+            if update % (self.settings.target_every or 1) == 0:
+                self._learner.sync_target()
+
+    def agent_message(self, message: Any) -> dict[str, Any]:
+        frames = [self._inputs.encode(observation) for observation in message]
+        return {"atoms": self._atoms(), "probabilities": self._distributions(frames)}
+
+    def agent_metrics(self) -> dict[str, float]:
+        low, high = self._learner.support
+        return {"epsilon": self._epsilon(), "v_min": low, "v_max": high}
+
+    def agent_freeze(self, frozen: bool) -> None:
+        self._streams.freeze(frozen)
+
+    def agent_save(self) -> Any:
+        import torch
+
+        return {
+            "learner": self._learner.save(),
+            "experience": self._experience.save(),
+            "rng": self._streams.save(),
+            "torch_rng": torch.get_rng_state().numpy(),
+            "steps": self._steps,
+        }
+
+    def agent_load(self, state: Any) -> None:
+        import torch
+
+        self._learner.load(state["learner"])
+        self._experience.load(state["experience"])
+        self._streams.load(state["rng"])
+        torch.set_rng_state(torch.from_numpy(state["torch_rng"]))
+        self._steps = state["steps"]
+
+    def _learn(self, reward: float, frame: Any, terminal: bool, info: Info) -> NDArray[Any] | None:
+        """Returns the distributions at `frame`, if an update found them along the way."""
+        settings, found = self.settings, None
+        discount = 0.0 if terminal else (settings.gamma or 0) * common.step_discount(info)
+        forbidden = self._forbidden(common.allowed_actions(info, self._count))
+        self._experience.add(self._action, reward, discount, frame, forbidden)
+        self._steps += 1
+        if self._experience and self._steps % (settings.train_every or 1) == 0:
+            found = self._learner.update(self._experience.sample()).cpu().numpy()
+        if self._steps % (settings.target_every or 1) == 0:
+            self._learner.sync_target()
+        return found
+
+    def _settle(self, last: NDArray[Any], allowed: Any) -> None:
+        seen = self._experience.settle(float((last @ self._atoms())[list(allowed)].max()))
+        if (wider := self._learner.support.covering(*seen)) != self._learner.support:
+            self._learner.use_support(wider)
+
+    def _act(self, distributions: NDArray[Any], allowed: Any) -> int:
+        settings, rng, frozen = self.settings, self._streams.rng, self._streams.frozen
+        action: int
+        if settings.epsilon and not frozen and rng.random() < self._epsilon():
+            action = rng.choice(allowed)
+        else:
+            policy = "greedy" if frozen else settings.policy
+            scores = policies.scores(policy, distributions, self._atoms(), settings.ucb_scale, rng)
+            action = common.best_of(scores.tolist(), allowed, rng)
+        self._action = action
+        return self._first + self._action
+
+    def _epsilon(self) -> float:
+        s = self.settings
+        step = self._steps - self._steps % s.epsilon_every
+        return epsilon_at(step, s.epsilon or 0, s.epsilon_decay or 0, s.epsilon_cutoff)
+
+    def _atoms(self) -> NDArray[Any]:
+        return self._learner.atoms.cpu().numpy()
+
+    def _distributions(self, frames: list[Any]) -> NDArray[Any]:
+        return self._learner.distributions(np.array(frames, self._inputs.dtype)).cpu().numpy()
+
+    def _forbidden(self, allowed: Any) -> Any:
+        return len(allowed) < self._count and ~np.isin(range(self._count), allowed)
+
+
+def _signature(bonus: Bonus) -> inspect.Signature:
+    slots = inspect.signature(Settings).parameters.values()
+    return inspect.Signature([s.replace(default=bonus) if s.name == "bonus" else s for s in slots])
+
+
+C51.__signature__ = _signature("none")  # type: ignore[attr-defined]
+
+
+def _settle(given: Settings, spec: glue.TaskSpec, inputs: Inputs) -> Settings:
+    countable = common.is_countable(spec.observations)
+    if given.bonus == "count" and not countable:
+        raise glue.IncompatibleError(
+            "its bonus counts visits, so it needs observations with no Box"
+        )
+    low, high = Support.around(spec.returns)
+    defaults: dict[str, Any] = (COUNTABLE if countable else CONTINUOUS) | {
+        "v_min": low,
+        "v_max": high,
+    }
+    defaults["gamma"] = common.discount(spec, None, 0.99)
+    settled = dataclasses.replace(
+        given, **{name: value for name, value in defaults.items() if getattr(given, name) is None}
+    )
+    if not (settled.v_min or 0) < (settled.v_max or 0):
+        raise glue.ParameterError(f"v_min ({settled.v_min}) must be below v_max ({settled.v_max})")
+    return settled
+
+
+class C51Count(C51):
+    """C51 with a bonus that falls with the number of visits to a state."""
+
+    default_bonus = "count"
+
+
+class C51Intrinsic(C51):
+    """C51 with a bonus for states whose return distributions are still close to uniform."""
+
+    default_bonus = "hellinger"

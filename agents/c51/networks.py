@@ -1,0 +1,94 @@
+"""The built-in networks. Each maps B inputs to [B, actions, atoms] logits."""
+
+import itertools
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import elu_
+
+from .inputs import Inputs
+from .settings import Settings
+
+_elu_backward = torch.ops.aten.elu_backward.default
+
+
+class Perceptron(nn.Module):
+    """ELU layers: one stack for all actions, or one for each, run side by side.
+
+    An index stands for its one-hot vector. At this size autograd's bookkeeping costs several
+    times the arithmetic, so `backward` gives the same gradient by hand.
+    """
+
+    def __init__(self, inputs: Inputs, actions: int, settings: Settings) -> None:
+        super().__init__()
+        self._actions, self._indexed = actions, inputs.kind == "index"
+        self._stacks = stacks = actions if settings.per_action else 1
+        widths = [inputs.size, *settings.hidden, actions * settings.atoms // stacks]
+        self.layers: list[tuple[Tensor, Tensor | None]] = []
+        for depth, (fan_in, fan_out) in enumerate(itertools.pairwise(widths)):
+            bound = math.sqrt(6 / (fan_in + fan_out))  # Glorot's
+            bound *= (settings.first_layer_scale or 0) if depth == 0 else 1
+            weight = nn.Parameter(torch.empty(stacks, fan_in, fan_out).uniform_(-bound, bound))
+            bias = nn.Parameter(torch.zeros(stacks, 1, fan_out)) if settings.biases else None
+            self.register_parameter(f"weight{depth}", weight)
+            self.register_parameter(f"bias{depth}", bias)
+            self.layers.append((weight, bias))
+
+    def forward(self, batch: Tensor) -> Tensor:
+        return self.trace(batch)[1]
+
+    def trace(self, batch: Tensor) -> tuple[list[Tensor], Tensor]:
+        """The input of each layer, which `backward` needs, and the logits."""
+        flow = batch if self._indexed else batch.expand(self._stacks, -1, -1)
+        seen: list[Tensor] = []
+        for weight, bias in self.layers:
+            seen.append(elu_(flow) if seen else flow)
+            if flow.dim() == 1:
+                flow = weight.index_select(1, flow)
+                flow = flow if bias is None else flow.add_(bias)
+            else:
+                flow = (
+                    torch.bmm(flow, weight) if bias is None else torch.baddbmm(bias, flow, weight)
+                )
+        if self._stacks > 1:
+            return seen, flow.transpose(0, 1)
+        return seen, flow.view(len(batch), self._actions, -1)
+
+    def backward(self, seen: list[Tensor], gradient: Tensor) -> None:
+        """Set each parameter's `grad` from the gradient in the logits of the first rows traced."""
+        rows = len(gradient)
+        flow = gradient.transpose(0, 1) if self._stacks > 1 else gradient.view(1, rows, -1)
+        for depth in reversed(range(len(seen))):
+            weight, bias = self.layers[depth]
+            assert weight.grad is not None
+            if bias is not None:
+                torch.sum(flow, 1, keepdim=True, out=bias.grad)
+            if seen[depth].dim() == 1:
+                weight.grad.zero_().index_add_(1, seen[depth][:rows], flow)
+                continue
+            entering = seen[depth].narrow(1, 0, rows)
+            torch.bmm(entering.mT, flow, out=weight.grad)
+            if depth:
+                flow = _elu_backward(torch.bmm(flow, weight.mT), 1, 1, 1, True, entering)
+
+
+class Convolutional(nn.Module):
+    """Strided convolutions down to a few cells a side, and then a perceptron."""
+
+    def __init__(self, inputs: Inputs, actions: int, settings: Settings) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        channels, *sides = inputs.shape
+        while not layers or min(sides) > 12:
+            kernel, stride = (8, 4) if min(sides) > 48 else (4, 2) if min(sides) > 12 else (3, 1)
+            width = min(16 << len(layers) // 2, 64)
+            layers += [nn.Conv2d(channels, width, kernel, stride), nn.ReLU(inplace=True)]
+            channels, sides = width, [(side - kernel) // stride + 1 for side in sides]
+        self.features = nn.Sequential(*layers, nn.Flatten())
+        flat = inputs._replace(kind="vector", size=channels * math.prod(sides))
+        self.head = Perceptron(flat, actions, settings)
+
+    def forward(self, batch: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.features(batch))
+        return logits

@@ -1,0 +1,133 @@
+"""The agent's parameters: their defaults, and the tables in the thesis's appendix."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from glue import Range
+
+Bonus = Literal["none", "count", "hellinger", "kl", "constant", "inverse", "fading"]
+_SHARE = Range(0, 1)
+
+
+@dataclass(kw_only=True, frozen=True)
+class Settings:
+    """A default of None is settled from the task spec, by `COUNTABLE` or `CONTINUOUS`."""
+
+    preset: Annotated[
+        Literal["thesis-1", "thesis-2", "thesis-3", "thesis-4", "thesis-5"] | None,
+        "One of the thesis's five tables; other parameters override it.",
+    ] = None
+    bonus: Annotated[Bonus, "The intrinsic reward."] = "none"
+    beta: Annotated[float, "The scale of the intrinsic reward.", Range(0)] = 0.03
+    first_visits: Annotated[
+        bool | None, "Pay it only on an episode's first visit to a state, so that loops earn none."
+    ] = None
+    gamma: Annotated[float | None, "The discount; the task's own, or else 0.99.", _SHARE] = None
+    mc_weight: Annotated[float, "The Monte-Carlo return's share of the target.", _SHARE] = 0.0
+    atoms: Annotated[int, "Atoms in each return distribution.", Range(2, 1001)] = 51
+    v_min: Annotated[float | None, "The lowest atom, until a return falls below it."] = None
+    v_max: Annotated[float | None, "The highest atom, until a return rises above it."] = None
+
+    policy: Annotated[
+        Literal["greedy", "thompson", "ucb"], "Act on the mean, a draw, or mean + c deviations."
+    ] = "greedy"
+    ucb_scale: Annotated[float, "The c of the ucb policy.", Range(0)] = 2.0
+    epsilon: Annotated[float | None, "The first chance of a random action.", _SHARE] = None
+    epsilon_decay: Annotated[float | None, "Its rate of decay, lambda, a step.", Range(0)] = None
+    epsilon_cutoff: Annotated[float, "Subtracted from it, chi, so that it reaches 0.", _SHARE] = 0.0
+    epsilon_every: Annotated[int, "Steps between its updates.", Range(1)] = 1
+    doubt: Annotated[
+        float, "Optimism about seldom-tried actions, once outcomes prove random.", Range(0)
+    ] = 1.0
+
+    replay: Annotated[
+        Literal["pairs", "episodes", "uniform"] | None,
+        "What a sample draws first: a distinct state and action, an episode, or any transition.",
+    ] = None
+    memory: Annotated[int | None, "Observations kept; 100,000, or 2 GB's worth.", Range(3)] = None
+    memory_episodes: Annotated[int | None, "Episodes kept, with replay=episodes.", Range(1)] = None
+    batch: Annotated[int, "Transitions in an update.", Range(1, 65536)] = 32
+    train_every: Annotated[int | None, "Steps between updates.", Range(1)] = None
+    episode_updates: Annotated[int | None, "Further updates after each episode.", Range(0)] = None
+    target_every: Annotated[int | None, "Steps between copies to the target.", Range(1)] = None
+
+    hidden: Annotated[tuple[int, ...], "The widths of the hidden layers.", Range(1)] = (64,)
+    per_action: Annotated[bool | None, "A separate network for each action."] = None
+    biases: Annotated[bool | None, "Whether the layers have biases."] = None
+    first_layer_scale: Annotated[float | None, "Scales the first layer's start.", Range(0)] = None
+    learning_rate: Annotated[float | None, "Adam's step size, alpha.", Range(0)] = None
+    momentum: Annotated[float | None, "Adam's first beta.", Range(0, 0.9999)] = None
+    adam_epsilon: Annotated[float, "Adam's epsilon.", Range(1e-12)] = 1e-5
+    device: Annotated[str, "The torch device, such as cpu or cuda."] = "cpu"
+
+
+# Where states recur, an untried action keeps its uniform, optimistic distribution, and that alone
+# explores. Where they do not, the network must generalise, and chance explores.
+COUNTABLE: dict[str, Any] = {
+    "first_visits": True,
+    "replay": "pairs",
+    "epsilon": 0.0,
+    "epsilon_decay": 0.0,
+    "train_every": 1,
+    "episode_updates": 10,
+    "target_every": 4,
+    "per_action": True,
+    "biases": False,
+    "first_layer_scale": 0.01,
+    "learning_rate": 0.003,
+    "momentum": 0.5,
+}
+CONTINUOUS: dict[str, Any] = {
+    "first_visits": False,
+    "replay": "uniform",
+    "epsilon": 1.0,
+    "epsilon_decay": 0.0002,
+    "train_every": 1,
+    "episode_updates": 0,
+    "target_every": 200,
+    "per_action": False,
+    "biases": True,
+    "first_layer_scale": 1.0,
+    "learning_rate": 0.001,
+    "momentum": 0.9,
+}
+
+# The thesis gives no network; this is that of Moerland et al. (2018), its yardstick.
+_THESIS: dict[str, Any] = {
+    "gamma": 0.99,
+    "mc_weight": 0.0,
+    "beta": 0.01,
+    "first_visits": False,
+    "epsilon": 0.2,
+    "epsilon_decay": 0.0,
+    "epsilon_cutoff": 0.0,
+    "v_min": -1.0,
+    "v_max": 2.0,
+    "atoms": 51,
+    "target_every": 400,
+    "replay": "episodes",
+    "memory": 1_000_000,
+    "episode_updates": 0,
+    "doubt": 0.0,
+    "hidden": (256,),
+    "per_action": True,
+    "biases": True,
+    "first_layer_scale": 1.0,
+    "momentum": 0.9,
+    "adam_epsilon": 1e-8,
+}
+_COLUMNS = ("learning_rate", "batch", "memory_episodes", "epsilon_every", "train_every")
+_TABLES: list[tuple[tuple[float, ...], dict[str, Any]]] = [
+    ((0.001, 8, 5000, 1000, 100), {}),
+    ((0.001, 8, 50_000, 400, 100), {"mc_weight": 1.0}),
+    ((0.0005, 128, 50_000, 4, 10), {"epsilon_decay": 0.00001, "epsilon_cutoff": 0.0005}),
+    ((0.0001, 16, 500, 4, 1), {"epsilon": 0.0, "epsilon_decay": 0.001, "epsilon_cutoff": 0.0005}),
+    (
+        (0.0001, 32, 50_000, 4, 1),
+        {"gamma": 0.995, "mc_weight": 0.05, "epsilon_decay": 0.005, "epsilon_cutoff": 0.0005},
+    ),
+]
+PRESETS = {
+    f"thesis-{number}": _THESIS | dict(zip(_COLUMNS, row, strict=True)) | rest
+    for number, (row, rest) in enumerate(_TABLES, start=1)
+}

@@ -1,0 +1,95 @@
+"""Beyond the report: the same events and options, planned on a counted model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import glue
+
+from .. import common
+from .base import OptionLearner
+from .sweeping import Model, Sweeper
+
+_SHARE = glue.Range(0, 1)
+
+
+@dataclass(kw_only=True)
+class SmdpPlanner(OptionLearner):
+    """Explores by optimism on a counted model, and plans and practises an option for each event."""
+
+    gamma: Annotated[float | None, "The discount: the task's, or else 0.95.", _SHARE] = None
+    optimism: Annotated[float, "The value of an untried action."] = 10.0
+    bonus: Annotated[float, "Paid as bonus / n for an action tried n times.", glue.Range(0)] = 0.1
+    backups: Annotated[int, "States swept a step for behaviour.", glue.Range(1)] = 10
+    option_backups: Annotated[int, "States swept a step for each option.", glue.Range(1)] = 1
+    practice: Annotated[float, "The chance each step of taking up a shaky option.", _SHARE] = 0.01
+
+    def prepare(self, spec: glue.TaskSpec) -> None:
+        self._gamma = common.discount(spec, self.gamma, 0.95)
+        self.params_in_force = {"gamma": self._gamma}
+        self.model = Model(self.actions)
+        self.behaviour = Sweeper(self.model, self._gamma, self.optimism)
+        self.options: dict[int, Sweeper] = {}
+        self._shakiness = [1.0] * self.events.capacity
+
+    def meet(self, state: int) -> None:
+        self.model.meet()
+        for sweeper in (self.behaviour, *self.options.values()):
+            sweeper.meet()
+
+    def learn(
+        self, state: int, action: int, reward: float, discount: float, next_state: int, fired: int
+    ) -> None:
+        for index in range(fired.bit_length()):
+            if fired >> index & 1 and index not in self.options:
+                self._create(index)
+        tries = self.model.count(state, action, discount, next_state, fired)
+        # Paid once, the bonus's share of the mean is bonus / n.
+        paid = reward + (self.bonus if tries == 1 else 0.0)
+        self.behaviour.add(state, action, paid, discount, next_state, fired)
+        self.behaviour.sweep(self.backups)
+        for index, option in self.options.items():
+            option.add(state, action, fired >> index & 1, discount, next_state, fired)
+            option.sweep(self.option_backups)
+
+    def behave(self, state: int, allowed: Sequence[int]) -> int:
+        rng = self.streams.rng
+        if (
+            self.options
+            and not self.streams.frozen
+            and rng.random() < self.practice * len(self.options)
+        ):
+            index = rng.choice(list(self.options))
+            if self.can_start(index, state) and rng.random() < self._shakiness[index]:
+                return self.actions + index
+        return common.best_of(self.behaviour.values[state], allowed, rng)
+
+    def can_start(self, option: int, state: int) -> bool:
+        return option in self.options and max(self.options[option].values[state]) > 0
+
+    def follow(self, option: int, state: int, allowed: Sequence[int]) -> int:
+        return common.best_of(self.options[option].values[state], allowed, self.streams.rng)
+
+    def finished(self, option: int, succeeded: bool) -> None:
+        super().finished(option, succeeded)
+        self._shakiness[option] += 0.1 * ((not succeeded) - self._shakiness[option])
+
+    def agent_save(self) -> Any:
+        return super().agent_save() | {
+            "model": self.model.save(),
+            "behaviour": self.behaviour.save(),
+            "options": [[index, option.save()] for index, option in self.options.items()],
+            "shakiness": self._shakiness,
+        }
+
+    def agent_load(self, state: Any) -> None:
+        super().agent_load(state)
+        self.model.load(state["model"])
+        self.behaviour.load(state["behaviour"])
+        for index, saved in state["options"]:
+            self._create(index).load(saved)
+        self._shakiness = state["shakiness"]
+
+    def _create(self, index: int) -> Sweeper:
+        self.options[index] = Sweeper(self.model, self._gamma, 0.0, stops=1 << index)
+        return self.options[index]

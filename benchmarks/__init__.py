@@ -1,0 +1,1 @@
+"""Glue beside its peers. `make bench` runs them all; `make bench ONLY=stepping` runs one."""

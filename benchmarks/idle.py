@@ -1,0 +1,42 @@
+"""An agent and an environment that do nothing, written as a user would write them."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box, Discrete, Space
+
+import glue
+
+FRAME = (210, 160, 3)
+
+
+def observation_kind(kind: str) -> tuple[Space[Any], Any]:
+    """A space, and the value that the task always shows."""
+    if kind == "frames":
+        return Box(0, 255, FRAME, np.uint8), np.ones(FRAME, np.uint8)
+    return Discrete(2), 0
+
+
+class IdleTask(glue.Environment):
+    def __init__(self, observations: str = "discrete", length: int = 1000) -> None:
+        self.space, self.observation = observation_kind(observations)
+        self.length = length
+
+    def env_init(self, seed: int) -> glue.TaskSpec:
+        return glue.TaskSpec(observations=self.space, actions=Discrete(2))
+
+    def env_start(self) -> Any:
+        self.steps = 0
+        return self.observation
+
+    def env_step(self, action: int) -> glue.Step:
+        self.steps += 1
+        return glue.Step(0.0, self.observation, self.steps == self.length)
+
+
+class IdleAgent(glue.Agent):
+    def agent_start(self, observation: Any) -> int:
+        return 0
+
+    def agent_step(self, reward: float, observation: Any) -> int:
+        return 0

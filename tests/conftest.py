@@ -1,0 +1,25 @@
+import pytest
+from hypothesis import settings
+
+from .support import Workspace
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def space(tmp_path, monkeypatch):
+    """An empty current folder. Afterwards, nothing that glue started or made may be left."""
+    workspace = Workspace(tmp_path, monkeypatch)
+    yield workspace
+    workspace.close()
+
+
+@pytest.fixture(params=["auto", "zmq"])
+def transport(request):
+    return request.param
+
+
+@pytest.fixture(params=["auto", "zmq", "inprocess"])
+def any_transport(request):
+    return request.param

@@ -1,0 +1,63 @@
+"""What holds for every built-in agent."""
+
+import numpy as np
+import pytest
+from gymnasium.spaces import Discrete
+
+import glue
+from glue.agents.q_learning import QLearning
+from glue.processes.names import registered
+
+from .support import column, metric, part
+
+AGENTS = list(registered("agent"))
+
+
+@pytest.mark.parametrize("env", registered("environment"))
+@pytest.mark.parametrize("agent", AGENTS)
+def test_every_agent_runs_on_every_environment(space, agent, env):
+    with glue.launch(agent, env, transport="inprocess") as session:
+        session.rl_init()
+        assert sum(session.rl_episodes(1000, step_budget=300).steps) == 300
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_every_agent_honours_the_action_mask(space, agent):
+    with glue.launch(agent, part("tasks:Informative"), transport="inprocess") as session:
+        session.rl_init()
+        assert session.rl_episodes(30).returns == [3] * 30
+
+
+@pytest.mark.parametrize("kind", ["multi_discrete", "multi_binary", "text", "dict"])
+@pytest.mark.parametrize("agent", ["q-learning", "c51-count", "smdp-options"])
+def test_structured_observations_can_be_learned_from_and_saved(space, agent, kind):
+    options = {"env_params": {"observations": kind}, "transport": "inprocess"}
+    for more in ({"out": "out"}, {"load_agent": "out"}):
+        with glue.launch(agent, part("tasks:Sampler"), **options, **more) as session:
+            session.rl_init()
+            assert session.rl_episodes(5).steps == [4] * 5
+
+
+def test_q_learning_by_hand():
+    agent = QLearning(alpha=0.5, gamma=0.5, initial=4)
+    agent.agent_init(glue.TaskSpec(Discrete(4), Discrete(1)), 0)
+    agent.agent_start(0)
+    agent.agent_step(1, 1)  # toward 1 + 0.5 * 4
+    agent.agent_step(1, 2, info={"discount": 0.5})  # toward 1 + 0.25 * 4
+    agent.agent_end(0, 3, False)  # a cut-off bootstraps: toward 0.5 * 4
+    agent.agent_start(3)
+    agent.agent_end(0, 0, True)  # a terminal state does not: toward 0
+    assert [agent.agent_message(state) for state in range(4)] == [[3.5], [3], [3], [2]]
+
+
+def test_the_readme_run_learns_the_chain(space):
+    folder = space.run(
+        "c51-intrinsic", "chain", "episodes", "-e", "n=50", "-x", "episodes=150"
+    ).folder
+    assert np.mean(column(folder, "return")[-50:]) > 0.9
+
+
+def test_the_readme_run_learns_skills(space):
+    folder = space.run("smdp-options", "playroom").folder
+    assert metric(folder, "agent.options")[-1] >= 5
+    assert np.mean(metric(folder, "agent.success.light_on")[-100:]) > 0.8

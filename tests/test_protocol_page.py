@@ -1,0 +1,149 @@
+"""protocol.md, held to the code."""
+
+import inspect
+import re
+import shutil
+import subprocess
+
+import msgspec
+import numpy as np
+
+import glue
+from glue.core import limits, order, spaces, spec
+from glue.core.errors import KINDS
+from glue.core.parameters import Parameter
+from glue.core.values import DTYPES
+from glue.processes.component import Greeter
+from glue.protocol.codec import encode, unpack
+from glue.protocol.dispatcher import Dispatcher
+from glue.protocol.messages import VERSION, Hello
+from glue.protocol.services import AgentService, EnvironmentService
+from glue.runs.host import Host
+from glue.runs.service import SessionService
+from glue.transport import lane, wire
+from glue.transport.links import AnsweringEnd
+
+from .components.tasks import SPACES
+from .support import ROOT, column, need
+
+PAGE = (ROOT / "protocol.md").read_text()
+
+
+def table(heading, index=0):
+    section = PAGE.split(f"# {heading}\n")[1]
+    lines = re.findall(r"(?:^\|.*\n)+", section, re.MULTILINE)[index].splitlines()
+    return [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+
+
+def entries(heading, index=0):
+    return {keys(row[0])[0]: row[1:] for row in table(heading, index)[2:]}
+
+
+def keys(cell):
+    return re.findall(r"`([^`]+)`", cell)
+
+
+def arguments(handler):
+    slots = list(inspect.signature(handler).parameters.values())[1:]
+    return [slot.name + "?" * (slot.default is not slot.empty) for slot in slots]
+
+
+def fields(struct):
+    return [field.name + "?" * (not field.required) for field in msgspec.structs.fields(struct)]
+
+
+def test_numbers_and_names():
+    assert PAGE.startswith(f"# The glue protocol, version {VERSION}\n")
+    assert f"at most {limits.MAX_MESSAGE_BYTES >> 20} MB" in PAGE
+    assert f"at most {limits.MAX_NESTING} deep" in PAGE
+    assert f"`0x{lane.OVERFLOW:X}`" in PAGE
+    assert table("The lane")[3] == [str(lane.HEADER_BYTES), "the message"]
+    assert table("Values", 1)[2][1:] == list(DTYPES)
+    assert set(entries("Errors")) == set(KINDS)
+    assert set(entries("Connecting")) == {
+        *wire.Contact("a", "b", "c").as_environment(),
+        "GLUE_ROLE",
+    }
+
+
+def test_the_maps():
+    assert list(entries("The task spec")) == fields(spec._Fields)
+    assert list(entries("Agents and environments", 1)) == fields(Parameter)
+    assert keys(entries("Agents and environments")["hello"][1]) == fields(Hello)
+    listed = {
+        name: {key.rstrip("?") for key in keys(row[0])} for name, row in entries("Spaces").items()
+    }
+    described = map(spaces.describe, SPACES.values())
+    assert listed == {fields.pop("type"): set(fields) for fields in described}
+
+
+def test_calls_to_agents_and_environments():
+    calls = entries("Calls")
+    assert list(calls) == list(order.RULES)
+    for call, (given, _, capability, states, then) in calls.items():
+        handler = getattr(EnvironmentService if call.startswith("env_") else AgentService, call)
+        assert keys(given) == arguments(handler)
+        needed = capability.strip("`") or None
+        assert order.RULES[call] == (tuple(states.split(", ")), then or None, needed)
+    assert set(entries("Agents and environments")) == {"lane", *Greeter(None).dispatcher.handlers}
+
+
+def test_calls_from_experiments():
+    handlers = {
+        name: getattr(SessionService, name) for name in dir(SessionService) if name[:3] == "rl_"
+    }
+    handlers |= {"hello": Host.hello, "bye": Host.bye, "lane": AnsweringEnd._open_lane}
+    listed = {call: keys(row[0]) for call, row in entries("Experiments").items()}
+    listed["hello"][0] += "?"  # a missing version is refused by name, and not as malformed
+    assert listed == {call: arguments(handler) for call, handler in handlers.items()}
+
+
+def test_results_of_every_call_from_an_experiment(space, monkeypatch):
+    seen, answer = {}, Dispatcher.answer
+
+    def listening(self, request):
+        reply = answer(self, request)
+        seen[unpack(request)[1]] = set(unpack(reply)[2])
+        return reply
+
+    monkeypatch.setattr(Dispatcher, "answer", listening)
+    with glue.launch("q-learning", "nchain", transport="inprocess") as session:
+        session.rl_init()
+        session.rl_agent_start(session.rl_env_start().observation)
+        session.rl_agent_step(0, session.rl_env_step(0).observation)
+        session.rl_agent_end(0, 0)
+        for call in "start step episode return num_steps num_episodes totals render expect".split():  # noqa: SIM905
+            getattr(session, f"rl_{call}")()
+        session.rl_episodes(1), session.rl_evaluate(1), session.rl_agent_message(0)
+        session.rl_metrics({}), session.rl_record("a", []), session.rl_freeze()
+        session.swap(env=f"{ROOT}/tests/components/tasks.py:Walk", params={"length": 4})
+        session.rl_env_message(0), session.rl_cleanup()
+    for call, (_, result) in entries("Experiments").items():
+        required = {key for key in keys(result) if not key.endswith("?")}
+        assert call == "lane" or seen[call] == required, call
+
+
+def test_the_worked_bytes():
+    blocks = re.findall(r"```hex\n(.*?)```", PAGE, re.DOTALL)
+    worked = [
+        bytes.fromhex(" ".join(line.split("  ")[0] for line in b.splitlines())) for b in blocks
+    ]
+    assert worked == [
+        encode((1, "hello", {"version": VERSION})),
+        encode((1, None, Hello(VERSION, "environment"))),
+        encode((4, "env_step", {"action": 1})),
+        encode((4, None, glue.Step(0.5, np.array([7, 9], np.uint8), False))),
+    ]
+
+
+def test_the_smallest_environment_is_learned(space):
+    need(shutil.which("cc"), "a C compiler, libzmq and msgpack-c")
+    source = re.search(r"```c\n(.*?)```", PAGE, re.DOTALL)[1]
+    assert source.count("\n") < 60
+    space.write("corridor.c", source)
+    subprocess.run(
+        [*re.search(r"`(cc corridor.c.*?)`", PAGE)[1].split(), "-Wall", "-Werror"], check=True
+    )
+    steps = column(space.run("q-learning", "exec:./corridor", "-x", "episodes=100").folder, "steps")
+    assert min(steps[-20:]) == 9
+    assert np.mean(steps[-20:]) < 13

@@ -1,0 +1,128 @@
+import json
+import signal
+
+import msgpack
+import pytest
+
+import glue
+from glue.core.errors import ParameterError
+
+from .support import column, manifest, part, rows, tables, until
+
+AGENTS = ["random", "q-learning", "c51-count", "c51-intrinsic", "smdp-options", "smdp-planner"]
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("env", ["frozenlake", "playroom"])
+def test_a_loaded_agent_acts_and_learns_as_the_original(space, agent, env):
+    task = (
+        {"slip": "gym"}
+        if env == "frozenlake"
+        else {"max_steps": 60, "pay": "light_on", "action_mask": True}
+    )
+
+    def play(session, seeds):
+        return [
+            (session.rl_episode(seed=s), session.rl_num_steps(), session.rl_return()) for s in seeds
+        ]
+
+    options = {"env_params": task, "transport": "inprocess"}
+    with glue.launch(agent, env, out="whole", **options) as session:
+        session.rl_init()
+        expected = play(session, range(20))[10:]
+    with glue.launch(agent, env, out="half", **options) as session:
+        session.rl_init()
+        play(session, range(10))
+    with glue.launch(agent, env, out="rest", load_agent="half", **options) as session:
+        session.rl_init()
+        assert play(session, range(10, 20)) == expected
+    saved = [(space.path / out / "seed-0/agent.msgpack").read_bytes() for out in ("whole", "rest")]
+    assert saved[0] == saved[1]
+
+
+def test_load_agent_brings_the_agents_parameters(space):
+    first = space.run("q-learning", "wall", "-a", "epsilon=0.01", "-a", "alpha=0.5").folder
+    second = space.run(
+        "q-learning", "wall", "--load-agent", first, "-a", "alpha=0.3", "-x", "episodes=10"
+    ).folder
+    params = manifest(second)["components"]["agent"]["params"]
+    assert (params["epsilon"], params["alpha"]) == (0.01, 0.3)
+    assert sum(column(second, "return")) >= 9
+
+
+def test_the_wrong_saved_agent_is_refused(space):
+    folder = space.run("q-learning", "wall", "-x", "episodes=1").folder
+    file = folder / "agent.msgpack"
+
+    def refusal(agent="q-learning", env="wall"):
+        return space.run(agent, env, "--load-agent", folder, status=2).stderr
+
+    assert "is a QLearning, not a RandomAgent" in refusal(agent="random")
+    assert "learned with observations Discrete(16)" in refusal(env="chain")
+    file.write_bytes(file.read_bytes()[:-5])
+    assert "is damaged" in refusal()
+    file.write_bytes(msgpack.packb({"format": 9}))
+    assert "has format 9" in refusal()
+
+
+def test_state_larger_than_a_message_travels_in_chunks(space, monkeypatch):
+    monkeypatch.setenv("GLUE_MAX_MESSAGE_MB", "1")
+    server = space.serve(part("players:Hoarder"), "ipc://agent")
+    folder = space.run(server.address, "chain", "-x", "episodes=1").folder
+    with glue.launch(server.address, "chain", load_agent=folder) as session:
+        session.rl_init()
+        assert session.rl_agent_message(0)["entries"] == [sum(range(1 << 20))]
+
+
+@pytest.mark.parametrize(
+    ("agent", "env", "episodes", "number"),
+    [
+        ("q-learning", "frozenlake", 30_000, signal.SIGINT),
+        ("q-learning", "frozenlake", 30_000, signal.SIGKILL),
+        ("smdp-options", "playroom", 400, signal.SIGTERM),
+        ("c51-intrinsic", "frozenlake", 200, signal.SIGKILL),
+    ],
+)
+def test_a_resumed_run_equals_an_unbroken_one(space, agent, env, episodes, number):
+    arguments = (agent, env, "-x", f"episodes={episodes}", "-x", f"eval_every={episodes // 50}")
+    arguments += ("-e", "slip=gym") if env == "frozenlake" else ()
+    run = space.begin(*arguments, "--checkpoint-every", 0.1, episodes=episodes // 10)
+    until((run.folder / "checkpoint.msgpack").exists)
+    run.send_signal(number)
+    run.wait()
+    until(lambda: not space.processes())
+    assert len(rows(run.folder)) < episodes
+    space.glue("run", "--resume", run.folder.parent)
+    assert tables(run.folder) == tables(space.run(*arguments).folder)
+    assert (manifest(run.folder)["outcome"], manifest(run.folder)["episodes"]) == ("done", episodes)
+    assert "has finished" in space.glue("run", "--resume", run.folder, status=2).stderr
+
+
+def test_a_run_folder_cannot_choose_code_to_run(space):
+    walk = part("tasks:Walk")
+    run = space.begin("random", walk, "-e", "pause=0.01", "-x", "episodes=50")
+    run.send_signal(signal.SIGSTOP)
+    assert (
+        "still going" in space.glue("run", "--resume", run.folder, "random", walk, status=2).stderr
+    )
+    run.kill()
+    until(lambda: not space.processes())
+    record = manifest(run.folder)
+    record["components"]["environment"]["given"]["name"] = "exec:touch planted"
+    (run.folder / "run.json").write_text(json.dumps(record))
+    assert "name it again" in space.glue("run", "--resume", run.folder, status=2).stderr
+    assert not (space.path / "planted").exists()
+    space.glue("run", "--resume", run.folder, "random", walk)
+    assert column(run.folder, "episode") == list(range(1, 51))
+
+
+def test_an_agent_that_cannot_save_cannot_be_resumed_or_loaded(space):
+    diary = part("players:Diary")
+    run = space.begin(diary, "chain", "-x", "episodes=1e9")
+    run.terminate()
+    space.finish(run, 130)
+    before = tables(run.folder)
+    assert "cannot save" in space.glue("run", "--resume", run.folder, diary, status=2).stderr
+    assert tables(run.folder) == before
+    with pytest.raises(ParameterError, match="holds no saved agent"):
+        glue.launch(diary, "chain", load_agent=run.folder)
