@@ -8,7 +8,9 @@ DEBIAN_PACKAGES := gcc libzmq3-dev libmsgpack-dev iproute2
 demo: .venv/installed
 	$(BIN)/glue run c51-intrinsic chain episodes -e n=50
 
+# Compiled first, because the tests start thousands of interpreters.
 test: lint toolchains
+	$(BIN)/python -m compileall -q glue agents environments experiments
 	$(BIN)/pytest -n 3
 
 lint: .venv/installed

@@ -75,6 +75,14 @@ def test_a_malformed_space_is_refused(description, complaint):
         build(description)
 
 
+@pytest.mark.parametrize("key", [None, "observations", "events"])
+def test_an_array_in_place_of_a_map_is_refused(key):
+    array, data = np.zeros((2, 3)), glue.TaskSpec(SPACES["tuple"], SPACES["box"]).as_data()
+    wrong = {"observations": {"type": "tuple", "spaces": [array]}, "events": [array]}
+    with pytest.raises(BadValueError, match="malformed"):
+        glue.TaskSpec.from_data(data | {key: wrong[key]} if key else array)
+
+
 def test_a_vast_space_is_refused_before_it_is_allocated():
     with pytest.raises(LimitError):
         build({"type": "box", "shape": [10**6, 10**6]})

@@ -90,7 +90,7 @@ class Learner:
         self._gradient.zero_()
         self._loss(self.online.train()(inputs[:size])[self._rows, actions], target).backward()  # type: ignore[no-untyped-call]
         self._adam.step()
-        return newest[0]
+        return newest[0]  # type: ignore[no-any-return]
 
     def sync_target(self) -> None:
         self._target_weights.copy_(self._weights)

@@ -52,7 +52,14 @@ def build(description: Any) -> spaces.Space[Any]:
         return _build(description)
     except KeyError as error:
         raise BadValueError(f"the space {brief(description)} lacks {error}") from None
-    except (TypeError, ValueError, AssertionError, AttributeError, OverflowError) as error:
+    except (
+        TypeError,
+        ValueError,
+        IndexError,
+        AssertionError,
+        AttributeError,
+        OverflowError,
+    ) as error:
         raise BadValueError(f"the space {brief(description)} is malformed: {error}") from None
 
 

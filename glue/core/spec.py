@@ -10,7 +10,7 @@ from gymnasium.spaces import Space
 
 from . import spaces
 from .errors import BadValueError
-from .values import brief, plain
+from .values import brief, plain, structured
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,7 @@ class TaskSpec:
 
     @classmethod
     def from_data(cls, data: Any) -> Self:
-        try:
-            fields = msgspec.structs.asdict(msgspec.convert(plain(data), _Fields))
-        except msgspec.ValidationError as error:
-            raise BadValueError(f"the task spec is malformed: {error}") from None
+        fields = msgspec.structs.asdict(structured(data, _Fields, "the task spec"))
         for key in ("observations", "actions"):
             fields[key] = spaces.build(fields[key])
         spec = cls(**fields)

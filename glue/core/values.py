@@ -3,8 +3,9 @@
 import math
 import reprlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
 
 from .errors import BadValueError, LimitError
@@ -17,6 +18,8 @@ DTYPES = (
 )
 _CARRIED = frozenset(map(np.dtype, DTYPES))
 _ATOMS = frozenset({type(None), bool, float, str, bytes})
+
+_Shape = TypeVar("_Shape")
 
 _printer = reprlib.Repr()
 _printer.maxstring = _printer.maxother = 120
@@ -71,6 +74,13 @@ def plain_map(value: Any, what: str) -> dict[str, Any] | None:
         raise BadValueError(f"{what} must be a map, not {brief(value)}")
     copy: dict[str, Any] = plain(value)
     return copy
+
+
+def structured(value: Any, shape: type[_Shape], what: str) -> _Shape:
+    try:
+        return msgspec.convert(plain(value), shape)
+    except (msgspec.ValidationError, IndexError) as error:  # the latter from an array for a map
+        raise BadValueError(f"{what} is malformed: {error}") from None
 
 
 def number(value: Any, what: str) -> float:

@@ -6,7 +6,7 @@ import msgspec
 
 from ..core.errors import KINDS, GlueError, ProtocolError, Role, VersionError
 from ..core.parameters import Parameter
-from ..core.values import brief, plain
+from ..core.values import brief, plain, structured
 
 VERSION = 1
 
@@ -35,10 +35,7 @@ def read_hello(fields: dict[str, Any]) -> Hello:
     fields = plain(fields)
     if "version" in fields:
         check_version(fields["version"])
-    try:
-        return msgspec.convert(fields, Hello)
-    except msgspec.ValidationError as error:
-        raise ProtocolError(f"its hello is malformed: {error}") from None
+    return structured(fields, Hello, "its hello")
 
 
 class Fault(msgspec.Struct, omit_defaults=True):

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import struct
 import time
 from collections.abc import Callable
 from functools import cache
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import zmq
-from zmq.utils.monitor import recv_monitor_message
 
 from ..core.errors import LostError, ProtocolError
 from ..core.limits import MAX_MESSAGE_BYTES
@@ -20,9 +20,9 @@ Idle = Callable[[], None]
 
 TICK = 0.05
 
-# Plain integers: pyzmq's enums are slow enough to show in a step.
-_EVENTS, _POLLIN, _MORE, _NOBLOCK = (
-    flag.value for flag in (zmq.EVENTS, zmq.POLLIN, zmq.SNDMORE, zmq.NOBLOCK)
+# Plain integers, and the backend's own methods: pyzmq's enums and wrappers show in a step's time.
+_EVENTS, _POLLIN, _MORE, _NOBLOCK, _HAS_MORE = (
+    flag.value for flag in (zmq.EVENTS, zmq.POLLIN, zmq.SNDMORE, zmq.NOBLOCK, zmq.RCVMORE)
 )
 _CURVE_OVERHEAD = 64
 
@@ -79,9 +79,13 @@ def pending_events(monitor: Socket) -> list[tuple[int, int]]:
     """Each event that has happened, with the file descriptor of its connection."""
     events = []
     while monitor.poll(0):
-        event = recv_monitor_message(monitor)
-        events.append((int(event["event"]), int(event["value"])))
+        events.append(_read_event(monitor))
     return events
+
+
+def _read_event(monitor: Socket) -> tuple[int, int]:
+    # pyzmq's own reader imports asyncio, which would slow the start of every process.
+    return struct.unpack("=Hi", monitor.recv_multipart()[0])
 
 
 class Wire:
@@ -92,8 +96,9 @@ class Wire:
         self._socket = socket
         self._monitor = watch(socket, events)
         self._closed_by_peer = False
-        get = super(zmq.Socket, socket).get
-        self._spinner = Spinner(lambda: get(_EVENTS) & _POLLIN)  # type: ignore[operator]
+        backend: Any = super(zmq.Socket, socket)
+        self._get, self._send, self._recv = get, _, _ = backend.get, backend.send, backend.recv
+        self._spinner = Spinner(lambda: get(_EVENTS) & _POLLIN)
 
     def send(self, message: bytes) -> None:
         raise NotImplementedError
@@ -140,7 +145,7 @@ class Listener(Wire):
         self._next_check = 0.0
 
     def send(self, message: bytes) -> None:
-        send = self._socket.send
+        send = self._send
         while True:
             try:
                 send(self._peer, _MORE | _NOBLOCK)
@@ -156,22 +161,23 @@ class Listener(Wire):
         send(message)
 
     def receive(self) -> bytes:
-        recv = self._socket.recv
         while True:
             self._await_message()
-            sender = recv()
-            frame = last = recv(copy=False)
-            while last.more:
-                last = recv(copy=False)
-            if sender == self._peer:
+            if self._recv() == self._peer:
                 break
+            while self._get(_HAS_MORE):
+                self._recv()
             self.check()  # strangers must not keep a wait from ending
-        if frame is not last:
-            raise ProtocolError("a message must be one frame, from a DEALER socket")
         if self._descriptor is None:
+            frame = self._socket.recv(copy=False)
             pending_events(self._monitor)  # those of strangers, whose descriptors may be reused
             self.connected, self._descriptor = True, int(frame.get(zmq.SRCFD))
-        return frame.bytes
+            message = frame.bytes
+        else:
+            message = self._recv()
+        if self._get(_HAS_MORE):
+            raise ProtocolError("a message must be one frame, from a DEALER socket")
+        return message
 
     def _note(self, event: int, descriptor: int) -> None:
         if descriptor == self._descriptor:
@@ -188,17 +194,18 @@ class Dialer(Wire):
 
     def send(self, message: bytes) -> None:
         try:
-            self._socket.send(message, _NOBLOCK)
+            self._send(message, _NOBLOCK)
         except zmq.Again:
             self.check()
             raise DisconnectedError("its connection closed") from None
 
     def receive(self) -> bytes:
         self._await_message()
-        return self._socket.recv()
+        message: bytes = self._recv()
+        return message
 
     def next_event(self) -> int | None:
         """The next thing to happen to the connection, if anything does within a TICK."""
         if self._monitor.poll(int(TICK * 1000)):
-            return int(recv_monitor_message(self._monitor)["event"])
+            return _read_event(self._monitor)[0]
         return None
