@@ -78,8 +78,9 @@ def allowed_actions(info: Info, count: int) -> Sequence[int]:
 def best_of(values: Sequence[float], among: Sequence[int], rng: random.Random) -> int:
     """The index of the highest value, with ties broken at random."""
     best = highest(values, among)
-    ties = [index for index in among if values[index] == best]
-    return ties[0] if len(ties) == 1 else rng.choice(ties)
+    if values.count(best) == 1:
+        return values.index(best)
+    return rng.choice([index for index in among if values[index] == best])
 
 
 def highest(values: Sequence[float], among: Sequence[int]) -> float:

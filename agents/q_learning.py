@@ -15,7 +15,7 @@ from .common import Info, Streams
 class QLearning(glue.Agent):
     """Tabular Q-learning with epsilon-greedy exploration.
 
-    Its message is an observation, and the answer its action values there.
+    The message {"values": OBSERVATION} asks for its action values there.
     """
 
     alpha: Annotated[float, "The step size.", glue.Range(0, 1)] = 0.2
@@ -47,7 +47,9 @@ class QLearning(glue.Agent):
         )
 
     def agent_message(self, message: Any) -> list[float]:
-        return self._table.get(self._key(message)) or self._untried()
+        if not (isinstance(message, dict) and "values" in message):
+            raise glue.UnsupportedError('its message is {"values": OBSERVATION}')
+        return self._table.get(self._key(message["values"])) or self._untried()
 
     def agent_freeze(self, frozen: bool) -> None:
         self._streams.freeze(frozen)
@@ -66,7 +68,7 @@ class QLearning(glue.Agent):
 
     def _values(self, observation: Any) -> list[float]:
         if self._streams.frozen:
-            return self.agent_message(observation)
+            return self.agent_message({"values": observation})
         return self._table[self._key(observation)]
 
     def _learn(self, reward: float, next_value: float, info: Info) -> None:

@@ -1,7 +1,7 @@
 import importlib
 import sys
 
-SUITES = ("stepping", "footprint")
+SUITES = ("stepping", "footprint", "agents")
 
 if __name__ == "__main__":
     print("| case | glue | peer | ratio | target |\n| --- | --- | --- | --- | --- |")

@@ -7,14 +7,19 @@ from gymnasium.spaces import Box, Discrete, Space
 
 import glue
 
-FRAME = (210, 160, 3)
+_ARRAYS: dict[str, Any] = {
+    "frames": ((210, 160, 3), np.uint8),
+    "4x84x84 image": ((4, 84, 84), np.uint8),
+    "vector": ((8,), np.float32),
+}
 
 
 def observation_kind(kind: str) -> tuple[Space[Any], Any]:
     """A space, and the value that the task always shows."""
-    if kind == "frames":
-        return Box(0, 255, FRAME, np.uint8), np.ones(FRAME, np.uint8)
-    return Discrete(2), 0
+    if kind in _ARRAYS:
+        shape, dtype = _ARRAYS[kind]
+        return Box(0, 255, shape, dtype), np.ones(shape, dtype)
+    return Discrete(100 if kind == "100 states" else 2), 0
 
 
 class IdleTask(glue.Environment):

@@ -107,6 +107,8 @@ def kill_once(seed: int) -> tuple[list[str], float]:
 
 
 def measure() -> Iterator[Row]:
+    # A shell starts background jobs with SIGINT ignored, and the runs would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with ThreadPoolExecutor(2) as pool:
         results = list(pool.map(kill_once, range(KILLS)))
     counts = Counter(fault for faults, _ in results for fault in faults)

@@ -13,6 +13,7 @@ from .drawing import AGENT
 from .task import Task
 
 _HEADINGS = ((-1, 0), (0, 1), (1, 0), (0, -1))
+_NAMES = ("north", "east", "south", "west")
 # Each is a list of equally likely quarter turns away from the chosen heading.
 _SLIPS = {"firm": (0,), "thesis": (0, 0, 0, 0, 0, 0, 1, 2, 3), "gym": (0, 1, 3)}
 
@@ -35,7 +36,9 @@ class GridWorld(Task):
         self.ground, self.width, self.height = "".join(rows), len(rows[0]), len(rows)
         self.starts = [cell for cell, kind in enumerate(self.ground) if kind == "S"]
         self.max_steps = self.max_steps or max(100, 3 * len(self.ground))
-        return glue.TaskSpec(Discrete(len(self.ground)), Discrete(4), returns=(0, 1), success=1)
+        return glue.TaskSpec(
+            Discrete(len(self.ground)), Discrete(4), returns=(0, 1), success=1, action_names=_NAMES
+        )
 
     def begin(self) -> int:
         self.position = self.rng.choice(self.starts)

@@ -8,7 +8,8 @@ from gymnasium.spaces import Dict, Discrete
 
 import glue
 
-from .room import ACTIONS, EFFECTORS, SIGHTS, STANDARD_LAYOUT, TOYS, Room
+from . import room_optimum
+from .room import ACTION_NAMES, ACTIONS, EFFECTORS, SIGHTS, STANDARD_LAYOUT, TOYS, Room
 from .task import Task
 
 EventName = Literal["light_on", "light_off", "music_on", "music_off", "bell", "monkey"]
@@ -34,6 +35,9 @@ class Playroom(Task):
     Actions 0-3 move the eye north, south, east and west, and 4 to a random toy. 5-10 move the
     eye to hand or marker, the hand to eye or marker, and the marker to eye or hand. 11 uses a
     toy, and 12 pushes a button. An action that does not apply does nothing.
+
+    The message {"goal": EVENT} sets a goal until the next init, and {"optimum": EVENT} asks for
+    the fewest steps in which that event can be expected.
     """
 
     toys: Annotated[
@@ -53,7 +57,8 @@ class Playroom(Task):
     movable_buttons: Annotated[bool, "Whether a pushed button moves."] = True
     buttons_in_dark: Annotated[bool, "Whether the buttons work with the light off."] = False
     action_mask: Annotated[bool, "Say in `info` which actions would do anything."] = False
-    max_steps: Annotated[int, "Steps until the room is reset.", glue.Range(1)] = 200
+    resets: Annotated[bool, "Whether each episode puts the room back as it was."] = True
+    max_steps: Annotated[int, "Steps in an episode.", glue.Range(1)] = 200
 
     def __post_init__(self) -> None:
         groups = list(_EVENTS)[: list(_EVENTS).index(self.toys) + 1]
@@ -68,6 +73,7 @@ class Playroom(Task):
         cells = self._given or [row * self.size + column for row, column in STANDARD_LAYOUT]
         if self.layout == "random":
             cells = self.rng.sample(range(self.size**2), len(names))
+        self._goal, self._untouched = self.goal, True
         present = (*_TOYS_PRESENT[self.toys], *EFFECTORS)
         self._layout = {n: cell for n, cell in zip(names, cells, strict=True) if n in present}
         sight = len(SIGHTS) if self.observation == "objects" else self.size**2
@@ -81,12 +87,13 @@ class Playroom(Task):
             returns=(0, most),
             success=_GOAL_REWARD if self.goal else None,
             events=self._events,
+            action_names=ACTION_NAMES,
         )
 
     def begin(self) -> Any:
-        self.room = Room(
-            self._layout, self.size, self.rng, self.movable_buttons, self.buttons_in_dark
-        )
+        if self.resets or self._untouched:
+            rules = self.movable_buttons, self.buttons_in_dark
+            self.room, self._untouched = Room(self._layout, self.size, self.rng, *rules), False
         self.hits = dict.fromkeys((event.name for event in self._events), 0)
         return glue.Start(self._observe(), self._info())
 
@@ -94,9 +101,35 @@ class Playroom(Task):
         reward, ended = 0.0, False
         for name in self.room.act(action):
             self.hits[name] += 1
-            ended |= name == self.goal
-            reward += (name == self.pay) + _GOAL_REWARD * (name == self.goal)
+            ended |= name == self._goal
+            reward += (name == self.pay) + _GOAL_REWARD * (name == self._goal)
         return glue.Step(reward, self._observe(), ended, False, self._info())
+
+    def env_start(self, seed: int | None = None) -> Any:
+        self._untouched |= seed is not None
+        return super().env_start(seed)
+
+    def env_message(self, message: Any) -> Any:
+        match message:
+            case {"goal": name} if name in self.hits:
+                self._goal = name
+                return True
+            case {"optimum": name} if name in self.hits:
+                if self.size > room_optimum.LARGEST_SIZE:
+                    return None
+                return room_optimum.optimum(self._layout, self.size, self.buttons_in_dark, name)
+        raise glue.UnsupportedError("its message is a map from goal or optimum to an event")
+
+    def env_save(self) -> Any:
+        room = self.room
+        senses = [room.light, room.music, room.bell, room.monkey]
+        return super().env_save() | {"room": [list(room.toys.items()), room.places, *senses]}
+
+    def env_load(self, state: Any) -> None:
+        super().env_load(state)
+        room = self.room
+        toys, room.places, room.light, room.music, room.bell, room.monkey = state["room"]
+        room.toys = dict(toys)
 
     def env_metrics(self) -> dict[str, int]:
         return self.hits

@@ -16,6 +16,11 @@ _FIRST_JUMP = LOOK_AROUND + 1
 USE = _FIRST_JUMP + len(_JUMPS)
 PUSH = USE + 1
 ACTIONS = PUSH + 1
+ACTION_NAMES = (
+    *("north", "south", "east", "west", "look around"),
+    *(f"{EFFECTORS[mover]} to {EFFECTORS[target]}" for mover, target in _JUMPS),
+    *("use", "push"),
+)
 
 _BUTTONS = ("blue", "red")
 _SIGHT = {name: code for code, name in enumerate(SIGHTS)}

@@ -2,6 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Annotated
 
 import glue
@@ -29,6 +30,9 @@ class Training(glue.Experiment):
     ] = None
     window: Annotated[int, "The latest episodes by which to judge.", glue.Range(1, 1000)] = 100
     successes: Annotated[int, "Successes in the window that solve a task.", glue.Range(1)] = 90
+    mean_return: Annotated[
+        float | None, "Count the task as solved at this mean return over the window, instead."
+    ] = None
 
     def __post_init__(self) -> None:
         if self.episodes is None and self.steps is None:
@@ -48,21 +52,21 @@ class Training(glue.Experiment):
     ) -> None:
         """Use up the budget, of which `episodes` and `steps`, with these `returns`, are spent."""
         recent = deque(returns, maxlen=self.window)
-        success = self._success(spec) if self.until_solved else None
         if self.eval_every:
             session.rl_evaluate(0)  # if it cannot work, say so now and not after training
-        while episodes != self.episodes and steps != self.steps:
+        while True:
             counts = [_EPISODES_PER_CALL]
+            if self.until_solved:
+                counts.append(self._least_to_solve(spec, recent))
+            if min(counts) <= 0:
+                session.rl_metrics({"solved_at": episodes})
+                return
+            if episodes == self.episodes or steps == self.steps:
+                return
             if self.episodes:
                 counts.append(self.episodes - episodes)
             if self.eval_every:
                 counts.append(self.eval_every - episodes % self.eval_every)
-            if success is not None:
-                # It cannot be solved in fewer episodes than the successes that it lacks.
-                counts.append(self.successes - sum(total >= success for total in recent))
-            if min(counts) <= 0:
-                session.rl_metrics({"solved_at": episodes})
-                return
             budget = self.steps - steps if self.steps else 0
             played = session.rl_episodes(min(counts), self.max_steps, step_budget=budget)
             episodes += len(played.steps)
@@ -71,10 +75,13 @@ class Training(glue.Experiment):
             if self.eval_every and episodes % self.eval_every == 0:
                 session.rl_evaluate(self.eval_episodes, self.max_steps)
 
-    def _success(self, spec: glue.TaskSpec) -> float:
+    def _least_to_solve(self, spec: glue.TaskSpec, recent: deque[float]) -> int:
+        """The fewest further episodes in which the task could come to be solved."""
+        if self.mean_return is not None:
+            return self.window - len(recent) or int(fmean(recent) < self.mean_return)
         success = spec.success if self.success is None else self.success
         if success is None:
             raise glue.ParameterError(
                 "this task does not say what counts as a success; add -x success=RETURN"
             )
-        return success
+        return self.successes - sum(total >= success for total in recent)

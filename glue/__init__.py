@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .core.spec import TaskSpec as TaskSpec
     from .protocol.session import Experiment as Experiment
     from .protocol.session import Session as Session
+    from .reports.frames import load_results as load_results
     from .runs.launch import launch as launch
 
 # Loaded on first use, so that `glue --help` does not wait for numpy.
@@ -28,6 +29,7 @@ _EXPORTS = {
     ".core.parameters": ("Range",),
     ".core.spec": ("Event", "TaskSpec"),
     ".protocol.session": ("Experiment", "Session"),
+    ".reports.frames": ("load_results",),
     ".runs.launch": ("launch",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -152,7 +152,10 @@ class Workspace:
             process.kill()
             process.wait()
         try:
-            until(lambda: not self.processes() and not list(self.temporary.glob("glue-*")), 20)
+            with suppress(AssertionError):
+                until(lambda: not self.processes() and not list(self.temporary.glob("glue-*")), 20)
+            assert [process.cmdline() for process in self.processes()] == []
+            assert list(self.temporary.glob("glue-*")) == []
         finally:
             for process in self.processes():
                 process.kill()

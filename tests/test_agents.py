@@ -47,7 +47,7 @@ def test_q_learning_by_hand():
     agent.agent_end(0, 3, False)  # a cut-off bootstraps: toward 0.5 * 4
     agent.agent_start(3)
     agent.agent_end(0, 0, True)  # a terminal state does not: toward 0
-    assert [agent.agent_message(state) for state in range(4)] == [[3.5], [3], [3], [2]]
+    assert [agent.agent_message({"values": state}) for state in range(4)] == [[3.5], [3], [3], [2]]
 
 
 def test_the_readme_run_learns_the_chain(space):

@@ -27,11 +27,12 @@ if TYPE_CHECKING:
 class C51(glue.Agent):
     """Distributional Q-learning with a double network and a mixed Monte-Carlo target.
 
-    Parameters that default to none are settled from the task spec. Its message is a list of
-    observations, and the answer their return distributions, as `atoms` and `probabilities`.
+    Parameters that default to none are settled from the task spec. The message
+    {"distributions": OBSERVATIONS} asks for their `probabilities` and `atoms`.
     """
 
     default_bonus: ClassVar[Bonus] = "none"
+    uses_torch = True
 
     def __init__(self, **given: Any) -> None:
         from .learner import checked_device
@@ -97,14 +98,20 @@ class C51(glue.Agent):
         frame = self._inputs.encode(observation)
         self._learn(reward, frame, terminal, info)
         self._settle(self._distributions([frame])[0], common.allowed_actions(info, self._count))
-        for update in range(1, 1 + (self.settings.episode_updates or 0)):
-            self._learner.update(self._experience.sample())
-            if update % (self.settings.target_every or 1) == 0:
+        left, every = self.settings.episode_updates or 0, self.settings.target_every or 1
+        while left and self._experience:
+            updates = min(left, every, self.settings.lookahead or 1)
+            self._learner.plan(self._experience.sample(updates * self.settings.batch))
+            for _ in range(updates):
+                self._learner.update(frame)
+            if (left := left - updates) % every == 0:
                 self._learner.sync_target()
 
     def agent_message(self, message: Any) -> dict[str, Any]:
-        frames = [self._inputs.encode(observation) for observation in message]
-        return {"atoms": self._atoms(), "probabilities": self._distributions(frames)}
+        if not (isinstance(message, dict) and "distributions" in message):
+            raise glue.UnsupportedError('its message is {"distributions": OBSERVATIONS}')
+        frames = [self._inputs.encode(observation) for observation in message["distributions"]]
+        return {"atoms": self._learner.atom_values, "probabilities": self._distributions(frames)}
 
     def agent_metrics(self) -> dict[str, float]:
         low, high = self._learner.support
@@ -140,14 +147,21 @@ class C51(glue.Agent):
         forbidden = self._forbidden(common.allowed_actions(info, self._count))
         self._experience.add(self._action, reward, discount, frame, forbidden)
         self._steps += 1
-        if self._experience and self._steps % (settings.train_every or 1) == 0:
-            found = self._learner.update(self._experience.sample()).cpu().numpy()
-        if self._steps % (settings.target_every or 1) == 0:
+        train_every, target_every = settings.train_every or 1, settings.target_every or 1
+        if self._steps % train_every == 0 and self._experience:
+            if not self._learner.planned:
+                steps = min(settings.lookahead or 1, -self._steps % target_every + 1)
+                updates = max(1, steps // train_every)
+                self._learner.plan(self._experience.sample(updates * settings.batch))
+            found = self._learner.update(frame)
+        if self._steps % target_every == 0:
             self._learner.sync_target()
         return found
 
     def _settle(self, last: NDArray[Any], allowed: Any) -> None:
-        seen = self._experience.settle(float((last @ self._atoms())[list(allowed)].max()))
+        seen = self._experience.settle(
+            float((last @ self._learner.atom_values)[list(allowed)].max())
+        )
         if (wider := self._learner.support.covering(*seen)) != self._learner.support:
             self._learner.use_support(wider)
 
@@ -158,8 +172,12 @@ class C51(glue.Agent):
             action = rng.choice(allowed)
         else:
             policy = "greedy" if frozen else settings.policy
-            scores = policies.scores(policy, distributions, self._atoms(), settings.ucb_scale, rng)
-            action = common.best_of(scores.tolist(), allowed, rng)
+            atoms = self._learner.atom_values
+            scores = policies.scores(policy, distributions, atoms, settings.ucb_scale, rng).tolist()
+            if not frozen and (unseen := settings.doubt * self._experience.randomness):
+                tries = self._experience.tries(self._count)
+                scores = policies.with_doubt(scores, tries, unseen, self._learner.support.high)
+            action = common.best_of(scores, allowed, rng)
         self._action = action
         return self._first + self._action
 
@@ -168,11 +186,8 @@ class C51(glue.Agent):
         step = self._steps - self._steps % s.epsilon_every
         return epsilon_at(step, s.epsilon or 0, s.epsilon_decay or 0, s.epsilon_cutoff)
 
-    def _atoms(self) -> NDArray[Any]:
-        return self._learner.atoms.cpu().numpy()
-
     def _distributions(self, frames: list[Any]) -> NDArray[Any]:
-        return self._learner.distributions(np.array(frames, self._inputs.dtype)).cpu().numpy()
+        return self._learner.distributions(np.array(frames, self._inputs.dtype))
 
     def _forbidden(self, allowed: Any) -> Any:
         return len(allowed) < self._count and ~np.isin(range(self._count), allowed)
@@ -197,6 +212,7 @@ def _settle(given: Settings, spec: glue.TaskSpec, inputs: Inputs) -> Settings:
         "v_min": low,
         "v_max": high,
     }
+    defaults["lookahead"] = 1 if inputs.kind == "image" else 16
     defaults["gamma"] = common.discount(spec, None, 0.99)
     settled = dataclasses.replace(
         given, **{name: value for name, value in defaults.items() if getattr(given, name) is None}

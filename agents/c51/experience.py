@@ -19,14 +19,14 @@ _DEFAULT_MEMORY_BYTES = 2 << 30
 _LONGEST_STRETCH = 1000
 
 
-class Batch(NamedTuple):
-    """B transitions."""
+class Sample(NamedTuple):
+    """R transitions."""
 
-    frames: NDArray[Any]  # [2B + 1, ...]: each s, each s', and the newest observation
-    actions: NDArray[np.int64]  # [B]
-    targets: NDArray[np.float32]  # [B, 3]: see Memory
-    forbidden: NDArray[np.bool_] | None  # [B, A], in s'
-    doubts: NDArray[np.float32] | None  # [B, 1]: the uniform distribution's share of the target
+    frames: NDArray[Any]  # [R, ...]: each s
+    actions: NDArray[np.int64]  # [R]
+    following: NDArray[Any]  # [R, ...]: each s'
+    targets: NDArray[np.float32]  # [R, 3]: see Memory
+    forbidden: NDArray[np.bool_] | None  # [R, A], in s'
 
 
 class Experience:
@@ -91,26 +91,30 @@ class Experience:
                 self._sampler.drop_oldest()
         return float(found.min()), float(found.max())
 
-    def sample(self) -> Batch:
-        memory, settings, size = self._memory, self._settings, self._settings.batch
-        numbers, tries = self._sampler.draw(self._rng.random((2, size)).tolist())
-        slots = np.array([*numbers, *[number + 1 for number in numbers], memory.count - 1])
-        slots %= memory.capacity
-        first, second = slots[:size], slots[size:-1]
+    @property
+    def randomness(self) -> float:
+        """How often a state and action, tried again, have led somewhere else than last time."""
+        return self._surprises / max(1, self._repeats)
+
+    def tries(self, actions: int) -> list[int]:
+        """How often each action has been taken at the newest observation."""
+        state = self._memory.state(self._memory.count - 1)
+        return [self._sampler.size((state, action)) for action in range(actions)]
+
+    def sample(self, size: int) -> Sample:
+        memory, settings = self._memory, self._settings
+        numbers = self._sampler.draw(self._rng.random((2, size)).tolist())
+        first = np.array(numbers) % memory.capacity
+        second = (first + 1) % memory.capacity
         targets = memory.targets.take(first, 0)
         if settings.bonus == "count":
             visits = np.array([self._visits[memory.state(number + 1)] for number in numbers])
             targets[:, OFFSET] += settings.beta * returns.count_bonus(visits) * targets[:, EARNS]
         elif settings.bonus == "constant":
             targets[:, OFFSET] += settings.beta * targets[:, EARNS]
-        doubts = None
-        if self._surprises and settings.doubt:
-            unseen = settings.doubt * self._surprises / self._repeats
-            doubts = unseen / (unseen + np.array(tries, np.float32)[:, None])
         forbidden = memory.forbidden.take(second, 0) if self._masked else None
-        return Batch(
-            memory.frames.take(slots, 0), memory.actions.take(first), targets, forbidden, doubts
-        )
+        frames, following = memory.frames.take(first, 0), memory.frames.take(second, 0)
+        return Sample(frames, memory.actions.take(first), following, targets, forbidden)
 
     def save(self) -> dict[str, Any]:
         return {

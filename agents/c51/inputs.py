@@ -1,5 +1,6 @@
 """Observations as a network takes them: an index, a vector or an image."""
 
+import zlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Literal, NamedTuple
@@ -7,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+_WORD_BUCKETS = 64
 _SMALLEST_IMAGE = 5
 _MOST_CHANNELS = 32
 
@@ -30,11 +32,31 @@ def inputs_for(space: spaces.Space[Any]) -> Inputs:
         shape = arrange(space.low).shape
         dtype = np.dtype(np.uint8 if space.dtype == np.uint8 else np.float32)
         return Inputs("image", shape[0], shape, dtype, arrange)
-    size = spaces.flatdim(space)
-    encode: Callable[[Any], Any] = partial(spaces.flatten, space)
-    if isinstance(space, spaces.Box):
-        encode = (lambda bytes_: bytes_.ravel() / 255) if space.dtype == np.uint8 else np.ravel
+    size, encode = _vector(space)
     return Inputs("vector", size, (size,), np.dtype(np.float32), encode)
+
+
+def _vector(space: spaces.Space[Any]) -> tuple[int, Callable[[Any], Any]]:
+    """Discrete parts are one-hot, bytes are scaled to [0, 1], and text is a bag of words."""
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        keys: list[Any] = list(space) if isinstance(space, spaces.Dict) else [*range(len(space))]
+        sizes, encoders = zip(*(_vector(space[key]) for key in keys), strict=True)
+        parts = list(zip(keys, encoders, strict=True))
+        return sum(sizes), lambda value: np.concatenate([encode(value[k]) for k, encode in parts])
+    if isinstance(space, spaces.Text):
+        return _WORD_BUCKETS, _bag_of_words
+    if isinstance(space, spaces.Discrete):
+        states = np.arange(space.n) + space.start
+        return len(states), states.__eq__
+    if isinstance(space, spaces.Box):
+        scaled = space.dtype == np.uint8
+        return spaces.flatdim(space), (lambda bytes_: bytes_.ravel() / 255) if scaled else np.ravel
+    return spaces.flatdim(space), partial(spaces.flatten, space)
+
+
+def _bag_of_words(text: str) -> Any:
+    buckets = [zlib.crc32(word.encode()) % _WORD_BUCKETS for word in text.split()]
+    return np.bincount(np.array(buckets, int), minlength=_WORD_BUCKETS)
 
 
 def _image_layout(space: spaces.Box) -> Callable[[Any], Any] | None:

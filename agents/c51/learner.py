@@ -4,14 +4,16 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 import glue
 
 from . import rules
-from .experience import Batch
+from .experience import Sample
 from .networks import Perceptron
 from .replay import EARNS, OFFSET, SLOPE
 from .returns import Support
@@ -51,55 +53,65 @@ class Learner:
         self._by_hand = type(network) is Perceptron and loss is None
         self._buffers = list(zip(self._target.buffers(), self.online.buffers(), strict=True))
         self._bonus = rules.DISTRIBUTION_BONUSES.get(settings.bonus)
-        self._rows = torch.arange(settings.batch, device=self._device)
-        self._shares = torch.eye(actions, device=self._device).div_(settings.batch).unsqueeze(2)
+        self._shares = torch.eye(actions, device=self._device).div_(settings.batch)
         self.use_support(support)
 
     def use_support(self, support: Support) -> None:
         self.support = support
+        self.planned: list[tuple[NDArray[Any], Tensor, Tensor]] = []
         self.atoms = torch.linspace(*support, self._settings.atoms, device=self._device)
+        self.atom_values = self.atoms.numpy(force=True)
         self._spacing = (support.high - support.low) / (self._settings.atoms - 1)
 
-    @torch.no_grad()
-    def distributions(self, frames: NDArray[Any]) -> Tensor:
+    def distributions(self, frames: NDArray[Any]) -> NDArray[Any]:
         """[B, A, N], for B encoded observations."""
-        if self._by_hand:
-            return self.online.forward(self._inputs(frames)).softmax(2)  # type: ignore[no-any-return]
-        logits: Tensor = self.online.eval()(self._inputs(frames))
-        return logits.softmax(2)
-
-    def update(self, batch: Batch) -> Tensor:
-        """Learn, and return the distributions [A, N] that the newest observation had before."""
-        size, inputs = self._settings.batch, self._inputs(batch.frames)
-        actions = self._tensor(batch.actions)
-        if self._by_hand:
-            assert isinstance(self.online, Perceptron)
-            with torch.inference_mode():
-                seen, logits = self.online.trace(inputs)
-                taken, following, newest = logits.softmax(2).split_with_sizes((size, size, 1))
-                target = self._targets(batch, inputs[size:-1], following)
-                shares = self._shares.index_select(0, actions)
-                self.online.backward(seen, rules.cross_entropy_gradient(taken, target, shares))
-                self._adam.step()
-            return newest[0]
         with torch.no_grad():
-            following, newest = (
-                self.online.eval()(inputs[size:]).softmax(2).split_with_sizes((size, 1))
-            )
-            target = self._targets(batch, inputs[size:-1], following)
+            return self._logits(self.online, self._inputs(frames)).softmax(2).numpy(force=True)
+
+    def plan(self, sample: Sample) -> None:
+        """Work out the targets of several updates at once, since each call to torch costs alike.
+
+        Every batch gets a spare last row, with no say in the loss, for `update` to fill.
+        """
+        size, spare = self._settings.batch, (0, 0, 0, 1)
+        with torch.inference_mode(self._by_hand), torch.no_grad():
+            targets = pad(self._targets(sample).view(-1, size, len(self.atoms)), spare)
+        actions = self._tensor(sample.actions)
+        shares = pad(self._shares.index_select(0, actions).view(len(targets), size, -1), spare)
+        frames = np.zeros((len(targets), size + 1, *sample.frames.shape[1:]), sample.frames.dtype)
+        frames[:, :size] = sample.frames.reshape(frames[:, :size].shape)
+        self.planned = list(zip(frames, targets.unsqueeze(2), shares.unsqueeze(3), strict=True))
+
+    def update(self, newest: Any) -> NDArray[Any]:
+        """Learn from one planned batch. Returns the distributions [A, N] that `newest` had."""
+        frames, targets, shares = self.planned.pop()
+        frames[-1] = newest
+        inputs, network = self._inputs(frames), self.online
+        if self._by_hand:
+            assert isinstance(network, Perceptron)
+            with torch.inference_mode():
+                seen, logits = network.trace(inputs)
+                probabilities = logits.softmax(2)
+                network.backward(seen, rules.cross_entropy_gradient(probabilities, targets, shares))
+                self._adam.step()
+            return probabilities.numpy(force=True)[-1]  # type: ignore[no-any-return]
+        found: NDArray[Any] = self.distributions(frames[-1:])[0]
         self._gradient.zero_()
-        self._loss(self.online.train()(inputs[:size])[self._rows, actions], target).backward()  # type: ignore[no-untyped-call]
+        taken = network.train()(inputs[:-1])[shares[:-1, :, 0] > 0]
+        self._loss(taken, targets[:-1, 0]).backward()  # type: ignore[no-untyped-call]
         self._adam.step()
-        return newest[0]  # type: ignore[no-any-return]
+        return found
 
     def sync_target(self) -> None:
+        self.planned.clear()
         self._target_weights.copy_(self._weights)
         for target, online in self._buffers:
             target.copy_(online)
 
     def save(self) -> dict[str, Any]:
-        tensors = {name: tensor.cpu().numpy() for name, tensor in self._tensors().items()}
-        return {"support": self.support, "tensors": tensors}
+        tensors = {name: tensor.numpy(force=True) for name, tensor in self._tensors().items()}
+        planned = [[frames, *(t.numpy(force=True) for t in rest)] for frames, *rest in self.planned]
+        return {"support": self.support, "tensors": tensors, "planned": planned}
 
     def load(self, state: dict[str, Any]) -> None:
         self.use_support(Support(*state["support"]))
@@ -108,26 +120,32 @@ class Learner:
             raise glue.ParameterError("the saved agent's network has another shape")
         for name, tensor in self._tensors().items():
             tensor.copy_(torch.from_numpy(state["tensors"][name]))
+        self.planned = [(f, self._tensor(t), self._tensor(s)) for f, t, s in state["planned"]]
 
-    def _targets(self, batch: Batch, next_inputs: Tensor, following: Tensor) -> Tensor:
-        """m, [B, N], given the online network's distributions [B, A, N] in s'."""
-        forbidden = None if batch.forbidden is None else self._tensor(batch.forbidden)
-        best = rules.double_q_choice(following, self.atoms, forbidden)
-        future = self._target.forward(next_inputs)[self._rows, best].softmax(1)
+    def _targets(self, sample: Sample) -> Tensor:
+        """m, [R, N]."""
+        following, rows = sample.following, np.arange(len(sample.following))
+        if following.ndim == 1:  # indices recur, and each needs only one pass
+            following, rows = np.unique(following, return_inverse=True)
+        inputs, places = self._inputs(following), self._tensor(rows)
+        online = self._logits(self.online, inputs).softmax(2)
+        values = rules.expected_values(online, self.atoms).index_select(0, places)
+        forbidden = None if sample.forbidden is None else self._tensor(sample.forbidden)
+        best = places * values.shape[1] + rules.double_q_choice(values, forbidden)
+        future = self._logits(self._target, inputs).flatten(0, 1).index_select(0, best).softmax(1)
         # In units of atoms from the lowest, which spares the projection a pass of its own.
-        scaled = batch.targets.T[:, :, None] / self._spacing
+        scaled = sample.targets.T[:, :, None] / self._spacing
         scaled[OFFSET] -= self.support.low / self._spacing
         terms = self._tensor(scaled).unbind()
         offsets = terms[OFFSET]
         if self._bonus:
-            bonuses = self._bonus(following).unsqueeze(1)
+            bonuses = self._bonus(online).index_select(0, places).unsqueeze(1)
             offsets = torch.addcmul(offsets, bonuses, terms[EARNS], value=self._settings.beta)
-        target = rules.project(rules.shifted_atoms(offsets, terms[SLOPE], self.atoms), future)
-        if batch.doubts is not None:
-            target = target.lerp(
-                target.new_full((1,), 1 / len(self.atoms)), self._tensor(batch.doubts)
-            )
-        return target
+        return rules.project(rules.shifted_atoms(offsets, terms[SLOPE], self.atoms), future)
+
+    def _logits(self, network: nn.Module, inputs: Tensor) -> Tensor:
+        logits: Tensor = network.forward(inputs) if self._by_hand else network.eval()(inputs)
+        return logits
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:
         tensor = torch.from_numpy(array)

@@ -5,11 +5,11 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import elu_
 
 from .inputs import Inputs
 from .settings import Settings
 
+elu_ = torch.nn.functional.elu_
 _elu_backward = torch.ops.aten.elu_backward.default
 
 
@@ -24,13 +24,14 @@ class Perceptron(nn.Module):
         super().__init__()
         self._actions, self._indexed = actions, inputs.kind == "index"
         self._stacks = stacks = actions if settings.per_action else 1
+        stack, self._times = ((stacks,), torch.bmm) if stacks > 1 else ((), torch.mm)
         widths = [inputs.size, *settings.hidden, actions * settings.atoms // stacks]
         self.layers: list[tuple[Tensor, Tensor | None]] = []
         for depth, (fan_in, fan_out) in enumerate(itertools.pairwise(widths)):
             bound = math.sqrt(6 / (fan_in + fan_out))  # Glorot's
             bound *= (settings.first_layer_scale or 0) if depth == 0 else 1
-            weight = nn.Parameter(torch.empty(stacks, fan_in, fan_out).uniform_(-bound, bound))
-            bias = nn.Parameter(torch.zeros(stacks, 1, fan_out)) if settings.biases else None
+            weight = nn.Parameter(torch.empty(*stack, fan_in, fan_out).uniform_(-bound, bound))
+            bias = nn.Parameter(torch.zeros(*stack, 1, fan_out)) if settings.biases else None
             self.register_parameter(f"weight{depth}", weight)
             self.register_parameter(f"bias{depth}", bias)
             self.layers.append((weight, bias))
@@ -40,37 +41,33 @@ class Perceptron(nn.Module):
 
     def trace(self, batch: Tensor) -> tuple[list[Tensor], Tensor]:
         """The input of each layer, which `backward` needs, and the logits."""
-        flow = batch if self._indexed else batch.expand(self._stacks, -1, -1)
+        stacked = self._stacks > 1
+        flow = batch.expand(self._stacks, -1, -1) if stacked and not self._indexed else batch
         seen: list[Tensor] = []
         for weight, bias in self.layers:
-            seen.append(elu_(flow) if seen else flow)
-            if flow.dim() == 1:
-                flow = weight.index_select(1, flow)
-                flow = flow if bias is None else flow.add_(bias)
+            if seen or not self._indexed:
+                seen.append(elu_(flow) if seen else flow)
+                flow = self._times(flow, weight)
             else:
-                flow = (
-                    torch.bmm(flow, weight) if bias is None else torch.baddbmm(bias, flow, weight)
-                )
-        if self._stacks > 1:
-            return seen, flow.transpose(0, 1)
-        return seen, flow.view(len(batch), self._actions, -1)
+                seen.append(flow)
+                flow = weight.index_select(-2, flow)
+            if bias is not None:
+                flow.add_(bias)
+        return seen, flow.transpose(0, 1) if stacked else flow.view(len(batch), self._actions, -1)
 
     def backward(self, seen: list[Tensor], gradient: Tensor) -> None:
-        """Set each parameter's `grad` from the gradient in the logits of the first rows traced."""
-        rows = len(gradient)
-        flow = gradient.transpose(0, 1) if self._stacks > 1 else gradient.view(1, rows, -1)
+        """Set each parameter's `grad`, given the gradient in the logits that `trace` returned."""
+        flow = gradient.transpose(0, 1) if self._stacks > 1 else gradient.flatten(1)
         for depth in reversed(range(len(seen))):
-            weight, bias = self.layers[depth]
-            assert weight.grad is not None
+            (weight, bias), entering = self.layers[depth], seen[depth]
             if bias is not None:
-                torch.sum(flow, 1, keepdim=True, out=bias.grad)
-            if seen[depth].dim() == 1:
-                weight.grad.zero_().index_add_(1, seen[depth][:rows], flow)
-                continue
-            entering = seen[depth].narrow(1, 0, rows)
-            torch.bmm(entering.mT, flow, out=weight.grad)
+                torch.sum(flow, -2, keepdim=True, out=bias.grad)
+            if depth or not self._indexed:
+                self._times(entering.mT, flow, out=weight.grad)
+            elif weight.grad is not None:
+                weight.grad.zero_().index_add_(-2, entering, flow)
             if depth:
-                flow = _elu_backward(torch.bmm(flow, weight.mT), 1, 1, 1, True, entering)
+                flow = _elu_backward(self._times(flow, weight.mT), 1, 1, 1, True, entering)
 
 
 class Convolutional(nn.Module):

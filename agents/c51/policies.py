@@ -18,3 +18,13 @@ def scores(
     if policy == "ucb":
         return means + ucb_scale * np.sqrt((probabilities * (atoms - means[:, None]) ** 2).sum(1))  # type: ignore[no-any-return]
     return means
+
+
+def with_doubt(values: list[float], tries: list[int], unseen: float, best: float) -> list[float]:
+    """Each value as if `unseen` further tries had all had the `best` return.
+
+    Where outcomes are random, an action that was unlucky at first is otherwise never tried again.
+    """
+    return [
+        (n * value + unseen * best) / (n + unseen) for value, n in zip(values, tries, strict=True)
+    ]

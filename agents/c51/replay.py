@@ -111,12 +111,14 @@ class Sampler:
         elif len(group.numbers) > 2 * group.size:
             del group.numbers[: -group.size]
 
-    def draw(self, chances: list[list[float]]) -> tuple[list[int], list[int]]:
-        """Transitions, and the sizes of their groups, from two lists of numbers in [0, 1)."""
+    def size(self, key: Hashable) -> int:
+        return group.size if (group := self._by_key.get(key)) else 0
+
+    def draw(self, chances: list[list[float]]) -> list[int]:
+        """A transition for each pair from two lists of numbers in [0, 1)."""
         groups, count = self._groups, len(self._groups)
         chosen = [groups[int(chance * count)] for chance in chances[0]]
-        numbers = [g.numbers[~int(c * g.size)] for g, c in zip(chosen, chances[1], strict=True)]
-        return numbers, [group.size for group in chosen]
+        return [g.numbers[~int(c * g.size)] for g, c in zip(chosen, chances[1], strict=True)]
 
     def save(self) -> dict[str, Any]:
         numbers = [number for group in self._groups for number in group.numbers[-group.size :]]

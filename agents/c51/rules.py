@@ -36,9 +36,13 @@ def shifted_atoms(offsets: Tensor, slopes: Tensor, atoms: Tensor) -> Tensor:
     return torch.addcmul(offsets, slopes, atoms)
 
 
-def double_q_choice(online: Tensor, atoms: Tensor, forbidden: Tensor | None) -> Tensor:
-    """a* = argmax_a E Z(s', a), by the online network (2.20): [B, A, N] gives [B]."""
-    values = online @ atoms
+def expected_values(probabilities: Tensor, atoms: Tensor) -> Tensor:
+    """Q(s, a) = E Z(s, a): [B, A, N] and [N] give [B, A]."""
+    return probabilities @ atoms
+
+
+def double_q_choice(values: Tensor, forbidden: Tensor | None) -> Tensor:
+    """a* = argmax_a Q(s', a), by the online network's values (2.20): [B, A] gives [B]."""
     return (values if forbidden is None else values.masked_fill(forbidden, -math.inf)).argmax(1)
 
 
@@ -93,6 +97,6 @@ def cross_entropy(logits: Tensor, target: Tensor) -> Tensor:
 def cross_entropy_gradient(probabilities: Tensor, target: Tensor, weights: Tensor) -> Tensor:
     """The gradient of `cross_entropy` in all logits, [B, A, N].
 
-    `target` is [B, N]; `weights`, [B, A, 1], is 1 / B at the action taken and 0 elsewhere.
+    `target` is [B, 1, N]; `weights`, [B, A, 1], is 1 / B at the action taken and 0 elsewhere.
     """
-    return (probabilities - target.unsqueeze(1)).mul_(weights)
+    return (probabilities - target).mul_(weights)

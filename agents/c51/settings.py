@@ -23,7 +23,9 @@ class Settings:
         bool | None, "Pay it only on an episode's first visit to a state, so that loops earn none."
     ] = None
     gamma: Annotated[float | None, "The discount; the task's own, or else 0.99.", _SHARE] = None
-    mc_weight: Annotated[float, "The Monte-Carlo return's share of the target.", _SHARE] = 0.0
+    mc_weight: Annotated[float | None, "The Monte-Carlo return's share of the target.", _SHARE] = (
+        None
+    )
     atoms: Annotated[int, "Atoms in each return distribution.", Range(2, 1001)] = 51
     v_min: Annotated[float | None, "The lowest atom, until a return falls below it."] = None
     v_max: Annotated[float | None, "The highest atom, until a return rises above it."] = None
@@ -38,7 +40,7 @@ class Settings:
     epsilon_every: Annotated[int, "Steps between its updates.", Range(1)] = 1
     doubt: Annotated[
         float, "Optimism about seldom-tried actions, once outcomes prove random.", Range(0)
-    ] = 1.0
+    ] = 3.0
 
     replay: Annotated[
         Literal["pairs", "episodes", "uniform"] | None,
@@ -50,6 +52,9 @@ class Settings:
     train_every: Annotated[int | None, "Steps between updates.", Range(1)] = None
     episode_updates: Annotated[int | None, "Further updates after each episode.", Range(0)] = None
     target_every: Annotated[int | None, "Steps between copies to the target.", Range(1)] = None
+    lookahead: Annotated[
+        int | None, "Steps whose batches and targets are prepared together, for speed.", Range(1)
+    ] = None
 
     hidden: Annotated[tuple[int, ...], "The widths of the hidden layers.", Range(1)] = (64,)
     per_action: Annotated[bool | None, "A separate network for each action."] = None
@@ -65,12 +70,13 @@ class Settings:
 # explores. Where they do not, the network must generalise, and chance explores.
 COUNTABLE: dict[str, Any] = {
     "first_visits": True,
+    "mc_weight": 0.0,
     "replay": "pairs",
     "epsilon": 0.0,
     "epsilon_decay": 0.0,
     "train_every": 1,
-    "episode_updates": 10,
-    "target_every": 4,
+    "episode_updates": 8,
+    "target_every": 8,
     "per_action": True,
     "biases": False,
     "first_layer_scale": 0.01,
@@ -79,6 +85,7 @@ COUNTABLE: dict[str, Any] = {
 }
 CONTINUOUS: dict[str, Any] = {
     "first_visits": False,
+    "mc_weight": 0.1,
     "replay": "uniform",
     "epsilon": 1.0,
     "epsilon_decay": 0.0002,

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
 from operator import mul
 from typing import Annotated, Any, Literal
 
@@ -10,9 +9,10 @@ import glue
 
 from .. import common
 from .base import OptionLearner
-from .option import UNAVAILABLE, Option
+from .option import NOWHERE, UNAVAILABLE, Entry, Option
 
 _SHARE = glue.Range(0, 1)
+_STEPS_PER_CALL_PLANNED = 4
 
 
 @dataclass(kw_only=True)
@@ -45,6 +45,7 @@ class SmdpOptions(OptionLearner):
         self.options: dict[int, Option] = {}
         self.values: list[list[float]] = []  # Q_B(s, .)
         self.best: list[float] = []  # V_B(s)
+        self.entries: list[list[Entry]] = []  # for each state, one for each event
         self._tries: list[list[int]] = []
         self._firings = [0] * self.events.capacity
         self._masked: dict[int, list[int]] = {}  # the choices last open in each masked state
@@ -54,6 +55,7 @@ class SmdpOptions(OptionLearner):
     def meet(self, state: int) -> None:
         self.values.append([self.initial] * self.actions + [UNAVAILABLE] * self.events.capacity)
         self.best.append(self.initial)
+        self.entries.append([NOWHERE] * self.events.capacity)
         self._tries.append([0] * self.actions)
 
     def learn(
@@ -67,27 +69,35 @@ class SmdpOptions(OptionLearner):
         row, best, among = self.values[state], self.best, self._masked.get(state)
         row[action] += alpha * (reward + surprise + gamma * best[next_state] - row[action])
 
-        value_of, running = best.__getitem__, self.running and dict(self.running)
+        running = self.running and dict(self.running)
+        here, there = self.entries[state], self.entries[next_state]
         for index, option in self.options.items():
-            own, ahead = option.values.get(state), option.best.get(next_state)
-            if own is None:
-                if ahead is None or not gamma:
+            own, ahead = here[index], there[index]
+            if own is NOWHERE:
+                if ahead is NOWHERE or not gamma:
                     continue
-                own = self._admit(option, state)
-            hit, old, own_best = fired >> index & 1, own[action], option.best[state]
-            if old >= own_best or index in running:
-                option.update_model(state, reward, gamma, next_state, bool(hit), alpha)
+                own = self._admit(index, state)
+            worth, onward = gamma * ahead.best, gamma
+            if fired and fired >> index & 1:
+                worth, onward, ahead = 1.0, self._gamma, option.arrival(next_state)
+            values = own.values
+            old = values[action]
+            if (was_greedy := old >= own.best) or index in running:
+                own.update_model(reward, onward, ahead, alpha)
             # Intra-option Q-learning.
-            new = own[action] = old + alpha * ((1.0 if hit else gamma * (ahead or 0.0)) - old)
-            if new > own_best or old == own_best:
-                option.best[state] = max(own)
+            new = values[action] = old + alpha * (worth - old)
+            if new > own.best:
+                own.best = new
+            elif was_greedy:
+                own.best = max(values)
             # SMDP planning: Q_B(s, o) -> R(s) + sum_x P(x|s) V_B(x).
-            planned = sum(map(mul, option.chances[state], map(value_of, option.ends)))
             choice = self.actions + index
-            row[choice] += alpha * (option.rewards[state] + planned - row[choice])
+            planned = sum(map(mul, own.chances, option.at_ends(best)), own.reward)
+            row[choice] += alpha * (planned - row[choice])
 
         best[state] = max(row) if among is None else common.highest(row, among)
-        if self.nested and len(self.options) > 1:
+        self._turn += 1
+        if self.nested and self._turn % _STEPS_PER_CALL_PLANNED == 0 and self.options:
             self._plan_call(state)
 
     def behave(self, state: int, allowed: Sequence[int]) -> int:
@@ -101,10 +111,10 @@ class SmdpOptions(OptionLearner):
         return common.best_of(row, among, self.streams.rng)
 
     def can_start(self, option: int, state: int) -> bool:
-        return option in self.options and state in self.options[option].values
+        return self.entries[state][option] is not NOWHERE
 
     def follow(self, option: int, state: int, allowed: Sequence[int]) -> int:
-        rng, row = self.streams.rng, self.options[option].values[state]
+        rng, row = self.streams.rng, self.entries[state][option].values
         if not self.streams.frozen and self._explores(state):
             return rng.choice(allowed)
         choice = common.best_of(row, self._with_options(allowed, row), rng)
@@ -120,14 +130,19 @@ class SmdpOptions(OptionLearner):
 
     def agent_save(self) -> Any:
         return super().agent_save() | {
-            "options": [option.save() for option in self.options.values()],
+            "options": [[index, option.ends] for index, option in self.options.items()],
+            "entries": [
+                [e is not NOWHERE and [e.values, e.best, e.chances, e.reward] for e in entries]
+                for entries in self.entries
+            ],
             "tables": [self.values, self.best, self._tries, self._firings, self._turn],
             "masked": list(self._masked.items()),
         }
 
     def agent_load(self, state: Any) -> None:
         super().agent_load(state)
-        self.options = {option.index: option for option in map(Option.load, state["options"])}
+        self.options = {index: Option(ends) for index, ends in state["options"]}
+        self.entries = [[Entry(*e) if e else NOWHERE for e in some] for some in state["entries"]]
         self.values, self.best, self._tries, self._firings, self._turn = state["tables"]
         self._masked = dict(state["masked"])
 
@@ -136,10 +151,11 @@ class SmdpOptions(OptionLearner):
         total = 0.0
         for index in range(fired.bit_length()):
             if fired >> index & 1:
-                option = self.options.get(index) or self.options.setdefault(index, Option(index))
-                if state not in option.values:
-                    self._admit(option, state)
-                expected = option.chance(state, next_state)
+                option = self.options.get(index) or self.options.setdefault(index, Option([]))
+                if (own := self.entries[state][index]) is NOWHERE:
+                    own = self._admit(index, state)
+                place = option.place(next_state)
+                expected = own.chances[place] if place < len(own.chances) else 0.0
                 if self.surprise == "normalised" and self._gamma:
                     expected /= self._gamma
                 self._firings[index] += 1
@@ -147,22 +163,19 @@ class SmdpOptions(OptionLearner):
         self._intrinsic += self.tau * total
         return self.tau * total
 
-    def _admit(self, option: Option, state: int) -> list[float]:
-        option.admit(state, self.actions, self.events.capacity)
-        self.values[state][self.actions + option.index] = 0.0
-        return option.values[state]
+    def _admit(self, index: int, state: int) -> Entry:
+        entry = Entry([0.0] * self.actions + [UNAVAILABLE] * self.events.capacity)
+        self.entries[state][index], self.values[state][self.actions + index] = entry, 0.0
+        return entry
 
     def _plan_call(self, state: int) -> None:
-        """Q_o(s, o') = sum_x P_o'(x|s) V_o(x), for one pair a step, so that a step stays cheap."""
-        options = list(self.options.values())
-        self._turn += 1
-        first, second = divmod(self._turn % len(options) ** 2, len(options))
-        caller, called = options[first], options[second]
-        if caller is not called and state in caller.values and state in called.values:
-            ahead = map(caller.best.get, called.ends, repeat(0.0))
-            own = caller.values[state]
-            own[self.actions + called.index] = sum(map(mul, called.chances[state], ahead))
-            caller.best[state] = max(own)
+        """Q_o(s, o') = sum_x P_o'(x|s) V_o(x), for one pair at a time, so that steps stay cheap."""
+        caller, called = self.streams.rng.choices(list(self.options), k=2)
+        own, other = self.entries[state][caller], self.entries[state][called]
+        if caller != called and own is not NOWHERE and other is not NOWHERE:
+            ahead = [self.entries[end][caller].best for end in self.options[called].ends]
+            own.values[self.actions + called] = sum(map(mul, other.chances, ahead))
+            own.best = max(own.values)
 
     def _explores(self, state: int) -> bool:
         epsilon = self.epsilon

@@ -17,25 +17,31 @@ _SHARE = glue.Range(0, 1)
 class SmdpPlanner(OptionLearner):
     """Explores by optimism on a counted model, and plans and practises an option for each event."""
 
-    gamma: Annotated[float | None, "The discount: the task's, or else 0.95.", _SHARE] = None
+    gamma: Annotated[
+        float | None, "The discount: the task's, else 0.95 with events and 0.98 without.", _SHARE
+    ] = None
     optimism: Annotated[float, "The value of an untried action."] = 10.0
-    bonus: Annotated[float, "Paid as bonus / n for an action tried n times.", glue.Range(0)] = 0.1
+    bonus: Annotated[
+        float, "Over n, and times how much it varies, for an action tried n times.", glue.Range(0)
+    ] = 0.8
     backups: Annotated[int, "States swept a step for behaviour.", glue.Range(1)] = 10
     option_backups: Annotated[int, "States swept a step for each option.", glue.Range(1)] = 1
+    wariness: Annotated[float, "Imagined failures of an action that varies.", glue.Range(0)] = 2.0
     practice: Annotated[float, "The chance each step of taking up a shaky option.", _SHARE] = 0.01
 
     def prepare(self, spec: glue.TaskSpec) -> None:
-        self._gamma = common.discount(spec, self.gamma, 0.95)
+        self._gamma = common.discount(spec, self.gamma, 0.95 if spec.events else 0.98)
         self.params_in_force = {"gamma": self._gamma}
-        self.model = Model(self.actions)
-        self.behaviour = Sweeper(self.model, self._gamma, self.optimism)
+        self.model = Model(self.actions, self.wariness)
+        self.behaviour = Sweeper(self.model, self.model.tries, self._gamma, stops=0)
         self.options: dict[int, Sweeper] = {}
         self._shakiness = [1.0] * self.events.capacity
 
     def meet(self, state: int) -> None:
         self.model.meet()
-        for sweeper in (self.behaviour, *self.options.values()):
-            sweeper.meet()
+        self.behaviour.meet(self.actions, self.optimism)
+        for option in self.options.values():
+            option.meet(self.actions, 0.0)
 
     def learn(
         self, state: int, action: int, reward: float, discount: float, next_state: int, fired: int
@@ -45,12 +51,13 @@ class SmdpPlanner(OptionLearner):
                 self._create(index)
         tries = self.model.count(state, action, discount, next_state, fired)
         # Paid once, the bonus's share of the mean is bonus / n.
-        paid = reward + (self.bonus if tries == 1 else 0.0)
+        paid = reward + (self.bonus * self.model.variability(action) if tries == 1 else 0.0)
         self.behaviour.add(state, action, paid, discount, next_state, fired)
         self.behaviour.sweep(self.backups)
         for index, option in self.options.items():
             option.add(state, action, fired >> index & 1, discount, next_state, fired)
-            option.sweep(self.option_backups)
+            in_use = self.running and self.running[0][0] == index
+            option.sweep(self.backups if in_use else self.option_backups)
 
     def behave(self, state: int, allowed: Sequence[int]) -> int:
         rng = self.streams.rng
@@ -91,5 +98,8 @@ class SmdpPlanner(OptionLearner):
         self._shakiness = state["shakiness"]
 
     def _create(self, index: int) -> Sweeper:
-        self.options[index] = Sweeper(self.model, self._gamma, 0.0, stops=1 << index)
-        return self.options[index]
+        option = Sweeper(self.model, self.model.wary_tries, self._gamma, stops=1 << index)
+        for _ in self.model.tries:
+            option.meet(self.actions, 0.0)
+        self.options[index] = option
+        return option

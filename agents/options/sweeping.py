@@ -5,52 +5,73 @@ from typing import Any
 
 
 class Model:
-    """How often each action has been tried in each state, and where it has led."""
+    """How often each action has been tried in each state, and where it has led.
 
-    def __init__(self, actions: int) -> None:
-        self.actions = actions
-        self.tries: list[list[int]] = []
-        # For each state, the summed discounts of the ways in: (state, action, events fired).
+    Attributes:
+        tries: n(s, a).
+        wary_tries: n(s, a), and some imagined tries that led nowhere, the more for an action whose
+            outcome often varies. Planning on these does not lean on one lucky try.
+        ways_in: for each state, the summed discounts of each (state, action, events) into it.
+    """
+
+    def __init__(self, actions: int, wariness: float) -> None:
+        self.actions, self._wariness = actions, wariness
+        self.tries: list[list[float]] = []
+        self.wary_tries: list[list[float]] = []
         self.ways_in: list[dict[tuple[int, int, int], float]] = []
+        # For each action, over all states: second tries, and those that differed from the first.
+        self._records = [[2.0, 1.0] for _ in range(actions)]
 
     def meet(self) -> None:
-        self.tries.append([0] * self.actions)
+        self.tries.append([0.0] * self.actions)
+        self.wary_tries.append([0.0] * self.actions)
         self.ways_in.append({})
 
-    def count(self, state: int, action: int, discount: float, next_state: int, fired: int) -> int:
-        if discount:
-            ways, way = self.ways_in[next_state], (state, action, fired)
-            ways[way] = ways.get(way, 0.0) + discount
+    def count(self, state: int, action: int, discount: float, next_state: int, fired: int) -> float:
+        ways, way = self.ways_in[next_state], (state, action, fired)
+        tries, record = self.tries[state][action], self._records[action]
+        if tries == 0:
+            self.wary_tries[state][action] = self._wariness * self.variability(action)
+        elif tries == 1:
+            record[0] += 1
+            record[1] += way not in ways
+        ways[way] = ways.get(way, 0.0) + discount
         self.tries[state][action] += 1
-        return self.tries[state][action]
+        self.wary_tries[state][action] += 1
+        return tries + 1
+
+    def variability(self, action: int) -> float:
+        """How often this action's second try in a state has had another outcome than its first."""
+        second_tries, differing = self._records[action]
+        return differing / second_tries
 
     def save(self) -> Any:
-        return [self.tries, [[[*way, weight] for way, weight in w.items()] for w in self.ways_in]]
+        ways_in = [[[*way, weight] for way, weight in ways.items()] for ways in self.ways_in]
+        return [self.tries, self.wary_tries, self._records, ways_in]
 
     def load(self, saved: Any) -> None:
-        self.tries, ways_in = saved
-        self.ways_in = [{(s, a, fired): weight for s, a, fired, weight in w} for w in ways_in]
+        # In place, since sweepers hold these lists.
+        self.tries[:], self.wary_tries[:], self._records, ways_in = saved
+        self.ways_in[:] = [{(s, a, fired): w for s, a, fired, w in ways} for ways in ways_in]
 
 
 class Sweeper:
     """Action values for one objective, which ends at any event in `stops`.
 
-    Q(s, a) is kept equal to the mean, over all its tries, of r + gamma U(s'), where U(s') is the
-    value of s' as last passed back. States whose value has moved most are passed back first.
+    Q(s, a) is kept equal to the mean, over `tries`, of r + gamma U(s'), where U(s') is the value
+    of s' as last passed back. States whose value has moved most are passed back first.
     """
 
-    def __init__(self, model: Model, gamma: float, untried: float, stops: int = 0) -> None:
+    def __init__(self, model: Model, tries: list[list[float]], gamma: float, stops: int) -> None:
         self.values: list[list[float]] = []
         self.passed: list[float] = []
-        self._model, self._gamma, self._untried, self._stops = model, gamma, untried, stops
+        self._ways_in, self._tries, self._gamma, self._stops = model.ways_in, tries, gamma, stops
         self._queue: list[tuple[float, int]] = []
         self._queued: dict[int, float] = {}
-        for _ in model.tries:
-            self.meet()
 
-    def meet(self) -> None:
-        self.values.append([self._untried] * self._model.actions)
-        self.passed.append(self._untried)
+    def meet(self, actions: int, untried: float) -> None:
+        self.values.append([untried] * actions)
+        self.passed.append(untried)
 
     def add(
         self, state: int, action: int, reward: float, discount: float, next_state: int, fired: int
@@ -59,7 +80,7 @@ class Sweeper:
         if not fired & self._stops:
             reward += self._gamma * discount * self.passed[next_state]
         row = self.values[state]
-        row[action] += (reward - row[action]) / self._model.tries[state][action]
+        row[action] += (reward - row[action]) / self._tries[state][action]
         self.touch(state)
 
     def touch(self, state: int) -> None:
@@ -71,7 +92,7 @@ class Sweeper:
             heapq.heappush(self._queue, (-change, state))
 
     def sweep(self, backups: int) -> None:
-        queue, values, tries = self._queue, self.values, self._model.tries
+        queue, values, tries = self._queue, self.values, self._tries
         while backups and queue:
             priority, state = heapq.heappop(queue)
             if self._queued.get(state) != -priority:
@@ -82,7 +103,7 @@ class Sweeper:
             change = self._gamma * (value - self.passed[state])
             self.passed[state] = value
             touched = {}
-            for (origin, action, fired), weight in self._model.ways_in[state].items():
+            for (origin, action, fired), weight in self._ways_in[state].items():
                 if not fired & self._stops:
                     row = values[origin]
                     old = row[action]

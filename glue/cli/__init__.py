@@ -9,6 +9,8 @@ from .catalogue import describe, list_components
 from .common import reporting_errors
 from .run import run
 from .serve import connect, keygen, serve
+from .study import report, study
+from .watch import play, watch
 
 
 class _Commands(click.Group):
@@ -29,5 +31,16 @@ def main() -> None:
     """
 
 
-for _command in (run, list_components, describe, serve, keygen, connect):
+for _command in (
+    run,
+    list_components,
+    describe,
+    study,
+    report,
+    watch,
+    play,
+    serve,
+    keygen,
+    connect,
+):
     main.add_command(_command)

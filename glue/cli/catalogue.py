@@ -12,12 +12,14 @@ if TYPE_CHECKING:
 
 @click.command("list")
 def list_components() -> None:
-    """List the installed agents, environments and experiments."""
+    """List the installed agents, environments, experiments and studies."""
     from ..core.errors import GlueError
     from ..processes.loading import load
     from ..processes.names import ROLES, locate, registered
+    from ..studies import file
 
-    width = max(len(name) for role in ROLES for name in registered(role))
+    studies = file.built_in()
+    width = max(len(name) for role in ROLES for name in (*registered(role), *studies))
     for role in ROLES:
         click.secho(f"{role.title()}s", bold=True)
         for name in sorted(registered(role)):
@@ -26,6 +28,9 @@ def list_components() -> None:
             except GlueError as error:
                 summary = f"cannot be loaded: {error.message}"
             click.echo(f"  {name:{width}}  {summary.partition(chr(10))[0]}")
+    click.secho("Studies", bold=True)
+    for name, path in sorted(studies.items()):
+        click.echo(f"  {name:{width}}  {file.read(path).title}")
 
 
 @click.command()
@@ -55,17 +60,12 @@ def _hello(source: "Source") -> "Hello":
     from contextlib import closing
 
     from ..core.errors import ParameterError
-    from ..processes.connection import DEFAULT_PATIENCE, Connection
     from ..processes.guest import Guest
     from ..processes.loading import load
     from ..processes.supervisor import Supervisor
-    from ..transport.remote import dial_server
 
     if source.is_python:
         return load(source).hello
-    if source.form == "served":
-        with closing(Connection(dial_server(source.target, lambda: None))) as connection:
-            return connection.greet(None, DEFAULT_PATIENCE, None)
     if source.form == "attached":
         raise ParameterError("attach stands for whichever component you start by hand")
     with closing(Supervisor()) as supervisor, closing(Guest(supervisor, source)) as guest:

@@ -2,8 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
 
 from rich.console import Console, RenderableType
 from rich.progress import (
@@ -17,18 +18,21 @@ from rich.table import Table
 
 from ..core.board import Board
 from ..results.summary import summarise
-from ..runs.launcher import Launcher
 from ..runs.record import Record
+
+Status = Callable[[], tuple[str, float | None]]
+"""What to say, and the share of the work that is done, if known."""
 
 
 def console(stderr: bool = False) -> Console:
     """A console that prints users' text as it is."""
-    return Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 200
+    return Console(stderr=stderr, width=width, markup=False, highlight=False, emoji=False)
 
 
-class _BoardProgress(Progress):
-    def __init__(self, board: Board) -> None:
-        self._board = board
+class _Bar(Progress):
+    def __init__(self, status: Status) -> None:
+        self._status = status
         super().__init__(
             BarColumn(bar_width=20),
             TextColumn("{task.description}", markup=False),
@@ -37,35 +41,27 @@ class _BoardProgress(Progress):
             console=console(stderr=True),
             transient=True,
             refresh_per_second=4,
+            speed_estimate_period=600,
             redirect_stdout=sys.stdout.isatty(),
         )
-        self.add_task("starting", total=None)
+        self.add_task("", total=None)
 
     def get_renderables(self) -> Iterable[RenderableType]:
-        board = self._board
-        if board.episode and self.task_ids:
-            steps = board.steps_done + (board.step if board.episode > board.episodes_done else 0)
-            budgets = (
-                (board.episodes_done, board.episodes_expected),
-                (steps, board.steps_expected),
-            )
-            shares = [done / expected for done, expected in budgets if expected]
-            text = f"{board.episodes_done:,} episodes, {steps:,} steps"
-            if board.episodes_done:
-                text += f", return {board.recent_return:.3g}"
-            total, completed = (1, max(shares)) if shares else (None, 0)
-            self.update(self.task_ids[0], description=text, total=total, completed=completed)
+        text, share = self._status()
+        for task in self.task_ids:
+            self.update(task, description=text, total=None if share is None else 1, completed=share)
         return super().get_renderables()
 
 
-@contextmanager
-def progress(launcher: Launcher) -> Iterator[None]:
-    # In-process, the bar would draw over a debugger's prompt.
-    if sys.stderr.isatty() and not launcher.plan.trace and launcher.host is None:
-        with _BoardProgress(launcher.board):
-            yield
-    else:
-        yield
+def progress(status: Status) -> AbstractContextManager[object]:
+    return _Bar(status) if sys.stderr.isatty() else nullcontext()
+
+
+def board_status(board: Board) -> tuple[str, float | None]:
+    text = f"{board.episodes_done:,} episodes, {board.steps_so_far():,} steps"
+    if board.episodes_done:
+        text += f", return {board.recent_return:.3g}"
+    return text if board.episode else "starting", board.share_done()
 
 
 def print_summary(record: Record) -> None:
@@ -85,8 +81,8 @@ def print_summary(record: Record) -> None:
         for name, *means in changes:
             table.add_row(name, *("" if mean is None else f"{mean:.4g}" for mean in means))
         out.print(table)
-    out.print(f"Results are in {_nearby(str(record.folder))}", soft_wrap=True)
+    out.print(f"Results are in {nearby(record.folder)}", soft_wrap=True)
 
 
-def _nearby(path: str) -> str:
-    return min(os.path.relpath(path), path, key=len)
+def nearby(path: Path) -> str:
+    return min(os.path.relpath(path), str(path), key=len)

@@ -1,21 +1,30 @@
 """`glue run`."""
 
 import os
+import sys
+from contextlib import ExitStack, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
-from .common import on_stop_signal, settings_option
+from .common import (
+    DEFAULT_EXPERIMENT,
+    batch_options,
+    manner,
+    manner_options,
+    settings_option,
+    stop_on_signal,
+)
 
 if TYPE_CHECKING:
-    from ..runs.launcher import Launcher
     from ..runs.plan import Plan
 
-_DEFAULT_EXPERIMENT = "episodes"
-_FIXED_BY_THE_RUN = ("agent_texts", "env_texts", "experiment_texts", "seed", "out", "load_agent")
-_SECONDS = click.FloatRange(0, min_open=True)
+_FIXED_BY_THE_RUN = (
+    *("agent_texts", "env_texts", "experiment_texts"),
+    *("seed", "seeds", "out", "load_agent"),
+)
 
 
 @click.command()
@@ -27,24 +36,22 @@ _SECONDS = click.FloatRange(0, min_open=True)
 @settings_option("-x", "experiment_texts", "the experiment")
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Default: 0.")
 @click.option(
+    "--seeds",
+    type=click.IntRange(1, 100_000),
+    default=1,
+    metavar="COUNT",
+    help="Run this many, from --seed on.",
+)
+@click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
     help="Where each seed's folder goes. Default: a new folder under runs/.",
 )
-@click.option(
-    "--transport",
-    type=click.Choice(["auto", "zmq", "inprocess"]),
-    default="auto",
-    help="auto adds shared memory to ZeroMQ; inprocess is for debuggers.",
-)
-@click.option("--timeout", type=_SECONDS, metavar="SECONDS", help="Fail a call that takes longer.")
-@click.option("--trace", is_flag=True, help="Print every call and reply.")
 @click.option("--load-agent", metavar="RUN", help="Start from the agent saved in a run folder.")
 @click.option("--resume", metavar="RUN", help="Carry on a run from its last checkpoint.")
-@click.option(
-    "--checkpoint-every", type=_SECONDS, default=60, metavar="SECONDS", help="Default: 60."
-)
+@batch_options
+@manner_options
 @click.pass_context
 def run(context: click.Context, /, resume: str | None, **options: Any) -> None:
     """Run AGENT on ENV, as EXPERIMENT directs (default: episodes).
@@ -54,29 +61,77 @@ def run(context: click.Context, /, resume: str | None, **options: Any) -> None:
       chain                    a name from `glue list`
       mine.py, mine.py:Class   your own Python file
       package.module:Class     your own Python module
+      gym:CartPole-v1          a Gymnasium task
       "exec:./maze --flag"     a program in any language
       tcp://HOST:PORT          what `glue serve` keeps running; also ipc://PATH
       attach                   one that you will start by hand
     """
-    from ..runs.launcher import Launcher
-    from ..runs.running import run_to_end
-    from .display import print_summary, progress
+    from ..results import folders
 
-    plan = _resumed_plan(context, Path(resume), options) if resume else _new_plan(options)
+    if resume:
+        _run_one(_resumed_plan(context, Path(resume), options), options)
+        return
+    plan = _new_plan(options)
+    if options["seeds"] > 1:
+        _run_many(plan, options)
+        return
+    plan.folder = str(folders.new_seed_folder(_out(plan, options), plan.seed))
+    _run_one(plan, options)
+
+
+def _run_one(plan: "Plan", options: dict[str, Any]) -> None:
+    from ..results.tensorboard import live_curves
+    from ..runs.launcher import Launcher
+    from .batch import finish
+    from .display import board_status, nearby, print_summary, progress
+
+    folder = Path(plan.folder or "")
     launcher = Launcher(plan)
-    _stop_on_signal(launcher)
-    with progress(launcher):
-        run_to_end(launcher)
+    stop_on_signal(launcher, nearby(folder), here=launcher.host is not None)
+    with ExitStack() as stack:
+        # In-process, the bar would draw over a debugger's prompt.
+        if not plan.trace and launcher.host is None:
+            stack.enter_context(progress(lambda: board_status(launcher.board)))
+        if options["tensorboard"]:
+            stack.enter_context(live_curves(folder))
+        if options["as_json"]:
+            stack.enter_context(redirect_stdout(sys.stderr))
+        launcher.run()
     if launcher.failure:
         raise launcher.failure
     if launcher.outcome == "interrupted":
         raise KeyboardInterrupt
-    print_summary(launcher.record)
+    if options["as_json"]:
+        finish([folder], None, to_json=True, failures=0)
+    else:
+        print_summary(launcher.record)
+
+
+def _run_many(plan: "Plan", options: dict[str, Any]) -> None:
+    from msgspec.structs import replace
+
+    from ..results import folders
+    from ..studies.design import Job
+    from ..studies.pool import Pool
+    from ..studies.roster import Roster
+    from .batch import finish, run_all
+    from .display import nearby
+
+    with Roster() as roster:
+        for role, choice in plan.choices().items():
+            roster.settle(role, choice)
+        out, jobs = _out(plan, options), []
+        for seed in range(plan.seed, plan.seed + options["seeds"]):
+            folder = folders.unused_seed_folder(out, seed)
+            one = replace(plan, seed=seed, folder=str(folder), keep_if_refused=True)
+            jobs.append(Job(f"seed {seed}", one, {}))
+        workers = Pool(roster, options["jobs"], options["tensorboard"])
+        failures = run_all(workers, jobs, nearby(out))
+    finish([job.folder for job in jobs if job.manifest()], None, options["as_json"], failures)
 
 
 def _new_plan(options: dict[str, Any]) -> "Plan":
     from ..processes.names import locate
-    from ..results import folders
     from ..results.manifest import Choice
     from ..runs.plan import Plan
 
@@ -86,18 +141,22 @@ def _new_plan(options: dict[str, Any]) -> "Plan":
         agent=Choice(options["agent"], texts=options["agent_texts"]),
         environment=Choice(options["env"], texts=options["env_texts"]),
         experiment=Choice(
-            options["experiment"] or _DEFAULT_EXPERIMENT, texts=options["experiment_texts"]
+            options["experiment"] or DEFAULT_EXPERIMENT, texts=options["experiment_texts"]
         ),
         seed=options["seed"],
         load_agent=options["load_agent"] and os.path.abspath(options["load_agent"]),
-        **_manner(options),
+        **manner(options),
     )
     plan.check()
     for role, choice in plan.choices().items():
         locate(choice.name, role)
-    out = options["out"] or folders.new_out(plan.agent.name, plan.environment.name)
-    plan.folder = str(folders.new_seed_folder(out, plan.seed).absolute())
     return plan
+
+
+def _out(plan: "Plan", options: dict[str, Any]) -> Path:
+    from ..results.folders import new_out
+
+    return Path(options["out"] or new_out(plan.agent.name, plan.environment.name)).absolute()
 
 
 def _resumed_plan(context: click.Context, path: Path, options: dict[str, Any]) -> "Plan":
@@ -106,25 +165,4 @@ def _resumed_plan(context: click.Context, path: Path, options: dict[str, Any]) -
     if any(context.get_parameter_source(n) != ParameterSource.DEFAULT for n in _FIXED_BY_THE_RUN):
         raise click.UsageError("A resumed run keeps its own parameters, seed and folder.")
     names = (options["agent"], options["env"], options["experiment"])
-    return plan_to_resume(path, names, **_manner(options))
-
-
-def _manner(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that have no bearing on results."""
-    return {name: options[name] for name in ("transport", "timeout", "trace", "checkpoint_every")}
-
-
-def _stop_on_signal(launcher: "Launcher") -> None:
-    def first(*_: object) -> None:
-        on_stop_signal(second)
-        launcher.interrupt()
-        folder = os.path.relpath(launcher.plan.folder or ".")
-        line = f"\rglue: stopping; finished episodes are in {folder} (Ctrl-C again stops at once)\n"
-        os.write(2, os.fsencode(line))  # the buffered stream may be in use
-
-    def second(*_: object) -> None:
-        launcher.kill()
-        if launcher.host:
-            raise KeyboardInterrupt
-
-    on_stop_signal(first)
+    return plan_to_resume(path, names, **manner(options))

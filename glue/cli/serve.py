@@ -52,8 +52,6 @@ def keygen() -> None:
 @click.argument("component")
 def connect(component: str) -> None:
     """Run a Python component for a run that is waiting at `attach`."""
-    from ..processes import component as process
-    from ..processes.lifetime import lifetime
+    from ..processes.component import main
 
-    with lifetime():
-        process.connect(component)
+    main(component)

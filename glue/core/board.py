@@ -44,6 +44,17 @@ class Board(ctypes.Structure):
         """Stays the same for just as long as one call lasts."""
         return self.turn, self.serial, self.step
 
+    def steps_so_far(self) -> int:
+        return self.steps_done + (self.step if self.episode > self.episodes_done else 0)
+
+    def share_done(self) -> float | None:
+        """How much of its budget the run has used, if the experiment has given one."""
+        budgets = (
+            (self.episodes_done, self.episodes_expected),
+            (self.steps_so_far(), self.steps_expected),
+        )
+        return max((min(1, done / whole) for done, whole in budgets if whole), default=None)
+
     def locate(self, error: _Error) -> _Error:
         if self.episode:
             error.episode, error.step = self.episode, self.step

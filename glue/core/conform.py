@@ -39,6 +39,12 @@ def conformer(space: spaces.Space[Any], what: str, copy: bool = True) -> Conform
     return array  # A Box's bounds go unchecked: real tasks overstep them harmlessly.
 
 
+def holds_arrays(space: spaces.Space[Any]) -> bool:
+    if isinstance(space, spaces.Dict | spaces.Tuple):
+        return any(map(holds_arrays, space.values() if isinstance(space, spaces.Dict) else space))
+    return not isinstance(space, spaces.Discrete | spaces.Text)
+
+
 _Refuse = Callable[[Any, str], BadValueError]
 
 

@@ -139,6 +139,7 @@ def user_traceback(error: BaseException) -> str:
 def nearest(word: str, known: Iterable[str]) -> str:
     """The end of a sentence about an unknown word: its nearest match, or all there is."""
     choices = sorted(known)
-    if match := difflib.get_close_matches(word.lower(), choices, n=1, cutoff=0.5):
-        return f"did you mean {match[0]!r}?"
+    folded = {choice.lower(): choice for choice in choices}
+    if match := difflib.get_close_matches(word.lower(), folded, n=1, cutoff=0.5):
+        return f"did you mean {folded[match[0]]!r}?"
     return f"choose from {', '.join(choices)}" if choices else "there are none"

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from . import values
 from .board import AGENT, CALLS, ENVIRONMENT, NOBODY, Board
-from .conform import Conform, conformer
+from .conform import Conform, conformer, holds_arrays
 from .errors import (
     COMPONENT_FAULTS,
     BadValueError,
@@ -117,6 +117,8 @@ class EnvironmentSlot(Slot):
                 raise BadValueError(f"it must return a glue.TaskSpec, not {brief(spec)}")
             self.spec = TaskSpec.from_data(spec.as_data())
         self.conform_observation = conformer(self.spec.observations, "observation", copy)
+        if not copy and not holds_arrays(self.spec.observations):
+            self.conform_observation = lambda observation: observation  # the receiver checks it
         self.conform_action = conformer(self.spec.actions, "action")
         return self.spec
 

@@ -44,6 +44,7 @@ class TaskSpec:
         returns: the least and the greatest return of an episode, where known.
         success: the return from which an episode counts as a success, where there is one.
         repeatable: whether the same seed and actions give the same trajectory.
+        action_names: a word for each discrete action, for a person who plays the task.
     """
 
     observations: Space[Any]
@@ -54,6 +55,7 @@ class TaskSpec:
     success: float | None = None
     repeatable: bool = True
     events: Sequence[Event] = ()
+    action_names: Sequence[str] = ()
 
     def as_data(self) -> dict[str, Any]:
         data: dict[str, Any] = plain(
@@ -108,3 +110,4 @@ class _Fields(msgspec.Struct):
     success: float | None = None
     repeatable: bool = True
     events: tuple[Event, ...] = ()
+    action_names: tuple[str, ...] = ()

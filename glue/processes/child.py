@@ -12,7 +12,7 @@ import tty
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 from ..core.errors import LostError, StorageError
 
@@ -20,11 +20,50 @@ _TAIL_BYTES = 4000
 _TAIL_LINES = 20
 
 
+class Process(Protocol):
+    pid: int
+
+    def await_exit(self) -> None: ...
+    def reap(self) -> int: ...
+
+
+Spawn = Callable[["Command", int, int], Process]
+"""Starts a command in a session of its own, with the given standard output and error."""
+
+
+class _Program:
+    def __init__(self, command: "Command", stdout: int, stderr: int) -> None:
+        inherited = [] if command.channel is None else [command.channel]
+        channel = {"GLUE_CHANNEL": str(command.channel)} if inherited else {}
+        process = subprocess.Popen(
+            command.argv,
+            env={**os.environ, **command.environment, **channel},
+            stdin=subprocess.DEVNULL,
+            stdout=stdout,
+            stderr=stderr,
+            pass_fds=inherited,
+            start_new_session=True,
+        )
+        self.pid, self._process = process.pid, process
+
+    def await_exit(self) -> None:
+        # Left unreaped for now, so that no stranger can take the group's id.
+        with suppress(ChildProcessError):
+            os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
+
+    def reap(self) -> int:
+        return self._process.wait()
+
+
+start_program: Spawn = _Program
+
+
 class Command(NamedTuple):
     argv: Sequence[str]
     environment: Mapping[str, str]
     channel: int | None = None  # a file descriptor for it to inherit, named in GLUE_CHANNEL
     is_python: bool = True
+    spawn: Spawn = start_program
 
 
 class Child:
@@ -47,7 +86,7 @@ class Child:
         try:
             if not command.is_python:
                 tty.setraw(child_out)
-            self._process = _spawn(command, child_out, child_err)
+            self._process = command.spawn(command, child_out, child_err)
         except OSError:
             os.close(out)
             os.close(err)
@@ -104,12 +143,10 @@ class Child:
         return LostError(f"{how} {when}".rstrip(), detail=detail)
 
     def _wait(self) -> None:
-        # Left unreaped for now, so that no stranger can take the group's id.
-        with suppress(ChildProcessError):
-            os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
+        self._process.await_exit()
         self.signal(signal.SIGKILL)
         with self._reaping:
-            self.status = self._process.wait()
+            self.status = self._process.reap()
         for pump in self._pumps:
             pump.join(0.2)
         self._on_exit(self)
@@ -134,20 +171,6 @@ class Child:
                     log.write(chunk)
         except OSError as error:
             self.log_failure = StorageError(f"cannot write {self._log}: {error.strerror}")
-
-
-def _spawn(command: Command, stdout: int, stderr: int) -> "subprocess.Popen[bytes]":
-    inherited = [] if command.channel is None else [command.channel]
-    channel = {"GLUE_CHANNEL": str(command.channel)} if inherited else {}
-    return subprocess.Popen(
-        command.argv,
-        env={**os.environ, **command.environment, **channel},
-        stdin=subprocess.DEVNULL,
-        stdout=stdout,
-        stderr=stderr,
-        pass_fds=inherited,
-        start_new_session=True,
-    )
 
 
 def _start(target: Callable[..., None], *arguments: object) -> threading.Thread:

@@ -81,6 +81,10 @@ def connect(name: str) -> None:
                 greeter.slot.cleanup()
 
 
-if __name__ == "__main__":
+def main(name: str) -> None:
     with lifetime():
-        connect(sys.argv[1])
+        connect(name)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

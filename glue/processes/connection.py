@@ -3,10 +3,11 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Any, Literal
 
 from ..core.errors import GlueError, LostError, ParameterError, Role
 from ..protocol.caller import Caller
+from ..protocol.codec import MalformedError, unpack
 from ..protocol.messages import VERSION, Hello, read_hello
 from ..transport.links import CallingEnd
 from ..transport.wire import Listener, Wire
@@ -50,15 +51,27 @@ class Connection:
         self.link = CallingEnd(wire)
         self.caller = Caller(self.link)
         self.hello: Hello | None = None
+        self._closed = False
 
     def greet(self, role: Role | None, seconds: float | None, lane_prefix: str | None) -> Hello:
         with blaming(role), patience(self.link.wire, seconds):
-            hello = self.hello = read_hello(self.caller.call("hello", {"version": VERSION}))
+            hello = self.hello = read_hello(self._exchange_hellos())
             if role and hello.role != role:
                 raise ParameterError(f"{hello.name or 'it'} is an {hello.role}, not an {role}")
         if "lane" in hello.capabilities:
             self.link.lane_prefix = lane_prefix
         return hello
+
+    def _exchange_hellos(self) -> dict[str, Any]:
+        try:
+            fields: dict[str, Any] = self.caller.call("hello", {"version": VERSION})
+        except MalformedError as error:
+            # An experiment is a caller, so what came was its own hello.
+            with suppress(GlueError):
+                _, _, said = unpack(error.data, tuple[int, Literal["hello"], dict[str, Any]])
+                return {**said, "role": "experiment"}
+            raise
+        return fields
 
     def configure(self, params: dict[str, Any]) -> None:
         assert self.hello is not None
@@ -72,8 +85,9 @@ class Connection:
         return bool(self.hello and "bye" in self.hello.capabilities and not self.caller.unanswered)
 
     def close(self) -> None:
-        if self.can_leave:
+        if self.can_leave and not self._closed:
             self.link.wire.idle = lambda: None
             with suppress(GlueError), patience(self.link.wire, _BYE_PATIENCE):
                 self.caller.call("bye", {})
+        self._closed = True
         self.link.close()

@@ -1,44 +1,89 @@
-"""One agent or environment in a process of its own, outside any run."""
+"""One component outside any run, wherever it is, for whoever wants to call it directly."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from ..core import parameters
+from ..core.board import Board
 from ..core.errors import GlueError, LostError
+from ..core.slots import EnvironmentSlot
 from ..protocol.messages import Hello
+from ..protocol.proxies import EnvironmentProxy
+from ..transport.remote import dial_server
 from ..transport.wire import DisconnectedError, Idle, Listener
-from .child import Command
+from .attaching import invite
+from .child import Child, Command, Spawn, start_program
 from .connection import Connection, hello_patience
+from .loading import blaming
 from .names import Source
 from .supervisor import Supervisor
 
 
 class Guest:
-    def __init__(self, supervisor: Supervisor, source: Source, idle: Idle = lambda: None) -> None:
-        self._supervisor, self._source, self._idle = supervisor, source, idle
+    """Making one starts its process, so that several start side by side before `greet`."""
+
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        source: Source,
+        idle: Idle = lambda: None,
+        spawn: Spawn = start_program,
+    ) -> None:
+        self.source, self._supervisor, self._idle = source, supervisor, idle
+        self.child: Child | None = None
+        if source.form == "served":
+            self.connection = Connection(dial_server(source.target, idle))
+            return
         listener = Listener(supervisor.folder, self.check, tcp=not source.is_python)
         self.connection = Connection(listener)
         environment = listener.contact.as_environment()
         if source.role:
             environment["GLUE_ROLE"] = source.role
-        command = Command(source.command(), environment, is_python=source.is_python)
+        if source.form == "attached":
+            invite(supervisor.folder / "guest.sh", source.role or "environment", environment)
+            return
+        command = Command(source.command(), environment, is_python=source.is_python, spawn=spawn)
         self.child = supervisor.start(command, None, lambda child: None)
 
-    def greet(self, timeout: float | None = None) -> Hello:
-        seconds = hello_patience(self._source, timeout)
+    def greet(self, timeout: float | None = None, lane: bool = True) -> Hello:
+        seconds = hello_patience(self.source, timeout)
+        prefix = self._supervisor.folder.name if lane else None
         try:
-            return self.connection.greet(self._source.role, seconds, self._supervisor.folder.name)
+            return self.connection.greet(self.source.role, seconds, prefix)
         except DisconnectedError as error:
             raise self.why(error) from None
 
+    def configure(self, params: Mapping[str, Any], texts: Mapping[str, str]) -> Hello:
+        hello = self.connection.hello or self.greet()
+        with blaming(hello.role):
+            self.connection.configure(parameters.resolve(hello.parameters, params, texts))
+        return hello
+
+    def open_environment(
+        self, params: Mapping[str, Any], texts: Mapping[str, str]
+    ) -> EnvironmentSlot:
+        capabilities = self.configure(params, texts).capabilities
+        return EnvironmentSlot(EnvironmentProxy(self.connection.caller), capabilities, Board())
+
     def check(self) -> None:
         self._idle()
-        if self.child.exited.is_set():
+        if self.child and self.child.exited.is_set():
             raise self.child.obituary()
 
     def why(self, error: GlueError) -> GlueError:
         """An exit status says more than a closed connection, and follows it closely."""
-        if isinstance(error, LostError) and self.child.exited.wait(0.5):
-            return self.child.obituary()
+        if isinstance(error, LostError) and self.child and self.child.exited.wait(0.5):
+            obituary = self.child.obituary()
+            error.message, error.detail = obituary.message, obituary.detail
         return error
 
-    def close(self) -> None:
-        self.child.retire(patience=2 if self.connection.can_leave else 0, grace=1)
+    def dismiss(self) -> None:
+        """Ask it to leave, without waiting."""
+        if self.child:
+            self.child.retire(patience=2 if self.connection.can_leave else 0, grace=1)
         self.connection.close()
-        self.child.await_exit()
+
+    def close(self) -> None:
+        self.dismiss()
+        if self.child:
+            self.child.await_exit()

@@ -1,12 +1,10 @@
 """Importing a Python component's class, and introducing it."""
 
-import hashlib
 import importlib
 import importlib.util
 import inspect
-import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from importlib.machinery import ModuleSpec
@@ -14,12 +12,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from ..adapters.gym_task import gym_task
 from ..core import signatures
 from ..core.errors import COMPONENT_FAULTS, ParameterError, Role, explain, nearest
 from ..core.interfaces import REQUIRED, Agent, Environment, capabilities_of, overrides
 from ..protocol.messages import VERSION, Hello
 from ..protocol.session import Experiment
 from .names import Source
+from .sources import digests, package_root, python_files
 
 BASES: dict[Role, type] = {"agent": Agent, "environment": Environment, "experiment": Experiment}
 
@@ -58,13 +58,17 @@ def blaming(role: Role | None) -> Iterator[None]:
 
 def load(source: Source) -> Loaded:
     with blaming(source.role):
-        before = set(sys.modules)
+        if source.form == "gym":
+            _make_importable(Path.cwd())
+            return introduce(gym_task(source.member), "environment", own_code=False)
         module = _import(source)
-        imported = [sys.modules[name] for name in sys.modules.keys() - before]
-        return introduce(_pick(module, source), source.role, [module, *imported])
+        own_code = source.form != "registered"
+        return introduce(_pick(module, source), source.role, module, own_code)
 
 
-def introduce(cls: type, wanted: Role | None, imported: Iterable[ModuleType] = ()) -> Loaded:
+def introduce(
+    cls: type, wanted: Role | None, module: ModuleType | None = None, own_code: bool = True
+) -> Loaded:
     roles = [role for role, base in BASES.items() if issubclass(cls, base)]
     if not roles or (wanted and wanted not in roles):
         base = BASES[wanted].__name__ if wanted else "Agent, glue.Environment or glue.Experiment"
@@ -76,34 +80,23 @@ def introduce(cls: type, wanted: Role | None, imported: Iterable[ModuleType] = (
         capabilities = capabilities_of(cls) | {"configure", "lane", "bye"}
     else:
         capabilities = {"resume"} if getattr(cls, "resumable", False) else set()
+    if "torch" in sys.modules or getattr(cls, "uses_torch", False):
+        capabilities.add("torch")
     doc = inspect.cleandoc(cls.__doc__ or "")
-    parameters, files = signatures.declare(cls), _files(cls, imported)
+    parameters, files = signatures.declare(cls), _files(module or inspect.getmodule(cls), own_code)
     return Loaded(
         cls, Hello(VERSION, role, cls.__name__, doc, sorted(capabilities), parameters, files)
     )
 
 
-def digests(paths: Iterable[Path], root: Path) -> dict[str, str]:
-    found = {}
-    for path in sorted(paths):
-        with suppress(OSError), path.open("rb") as file:
-            found[os.path.relpath(path, root)] = hashlib.file_digest(file, "sha256").hexdigest()
-    return found
-
-
-def _files(cls: type, imported: Iterable[ModuleType]) -> dict[str, str]:
-    """The class's own file, and those that its import brought in from the same folder."""
-    home = getattr(sys.modules.get(cls.__module__), "__file__", None)
-    if not home:
+def _files(module: ModuleType | None, own_code: bool) -> dict[str, str]:
+    file = Path(getattr(module, "__file__", None) or "")
+    if file.suffix != ".py" or not file.is_file():
         return {}
-    root = Path(home).parent
-    paths = {Path(file) for module in imported if (file := vars(module).get("__file__"))}
-    near = {
-        path
-        for path in paths
-        if path.is_relative_to(root) and "site-packages" not in path.relative_to(root).parts
-    }
-    return digests({Path(home), *near}, root)
+    roots = [root for root in (package_root(file), Path.cwd()) if own_code]
+    # An installed library is not the user's own code, even when a user's class is in it.
+    roots = [root for root in roots if root.name != "site-packages"]
+    return digests(python_files(file, roots), file.parent)
 
 
 def _import(source: Source) -> ModuleType:
@@ -113,7 +106,7 @@ def _import(source: Source) -> ModuleType:
     if source.form == "module":
         return _import_module(source.target)
     path = Path(source.target)
-    root = next(folder for folder in path.parents if not (folder / "__init__.py").exists())
+    root = package_root(path)
     _make_importable(root)
     if root != path.parent:
         return _import_module(".".join(path.relative_to(root).with_suffix("").parts))

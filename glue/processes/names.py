@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple
 from ..core.errors import ParameterError, Role, nearest
 
 ROLES: tuple[Role, ...] = ("agent", "environment", "experiment")
-Form = Literal["registered", "file", "module", "program", "served", "attached"]
+Form = Literal["registered", "file", "module", "gym", "program", "served", "attached"]
 
 
 class Source(NamedTuple):
@@ -25,7 +25,7 @@ class Source(NamedTuple):
 
     @property
     def is_python(self) -> bool:
-        return self.form in ("registered", "file", "module")
+        return self.form in ("registered", "file", "module", "gym")
 
     def command(self) -> list[str]:
         return (
@@ -51,6 +51,10 @@ def locate(name: str, role: Role | None = None) -> Source:
         return Source(name, "attached", role)
     if name.startswith("exec:"):
         return Source(name, "program", role, argv=_program(name, role))
+    if name.startswith("gym:"):
+        if role not in (None, "environment"):
+            raise ParameterError(f"{name!r} is an environment, not an {role}")
+        return Source(name, "gym", "environment", member=name.removeprefix("gym:"))
     if name.startswith(("tcp://", "ipc://")):
         if role == "experiment":
             raise ParameterError("only agents and environments can be served", role=role)

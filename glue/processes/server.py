@@ -74,8 +74,8 @@ class Server:
                 self._end_session()
             if received:
                 self._answer(*received)
-            elif not self._owner and self._guest.child.exited.is_set():
-                _say(f"the component {self._guest.child.obituary().message}; starting it again")
+            elif not self._owner and (child := self._guest.child) and child.exited.is_set():
+                _say(f"the component {child.obituary().message}; starting it again")
                 self._restart()
 
     def close(self) -> None:

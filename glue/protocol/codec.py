@@ -23,6 +23,10 @@ MALFORMED = (msgspec.DecodeError, RecursionError, UnicodeDecodeError, OverflowEr
 _LITTLE_ENDIAN = [np.dtype(name).newbyteorder("<") for name in DTYPES]
 
 
+class MalformedError(ProtocolError):
+    data: Buffer
+
+
 def _encode_other(value: Any) -> Any:
     if type(value) is not np.ndarray or value.dtype not in _LITTLE_ENDIAN:
         value = plain(value)
@@ -85,8 +89,12 @@ def decoder(shape: Any = Any) -> Decode:
 def malformed(error: Exception, data: Buffer) -> GlueError:
     if isinstance(error, RecursionError):
         return LimitError(f"a message is nested deeper than the limit of {MAX_NESTING} levels")
-    start = brief(bytes(memoryview(data)[:40]))
-    return ProtocolError(f"a message does not follow glue's protocol ({error}); it begins {start}")
+    failure = MalformedError(
+        f"a message does not follow glue's protocol ({error}); "
+        f"it begins {brief(bytes(memoryview(data)[:40]))}"
+    )
+    failure.data = data
+    return failure
 
 
 def unpack(data: Buffer, shape: Any = Any) -> Any:

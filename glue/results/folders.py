@@ -14,9 +14,14 @@ from . import manifest
 from .files import writing
 
 
+def slug(text: str) -> str:
+    """A part of a file name that is safe whatever the text."""
+    return re.sub(r"[^A-Za-z0-9_.=-]+", "-", text).strip("-.")[:40] or "x"
+
+
 def new_out(*names: str) -> Path:
     """A fresh folder under runs/, named for the time and the components."""
-    words = (re.sub(r"[^\w.-]+", "-", name.rsplit("/", 1)[-1]).strip("-")[:30] for name in names)
+    words = (slug(name.rsplit("/", 1)[-1]) for name in names)
     stem = "_".join([time.strftime("%Y-%m-%d_%H%M%S"), *words])
     for copy in itertools.count(1):
         path = Path("runs", stem if copy == 1 else f"{stem}_{copy}")
@@ -26,12 +31,20 @@ def new_out(*names: str) -> Path:
     raise AssertionError
 
 
+def seed_folder(out: Path, seed: int) -> Path:
+    return out / f"seed-{seed}"
+
+
+def unused_seed_folder(out: Path, seed: int) -> Path:
+    if (folder := seed_folder(out, seed)).exists():
+        raise ParameterError(f"{folder} already holds a run; choose another --out or --seed")
+    return folder
+
+
 def new_seed_folder(out: Path, seed: int) -> Path:
-    folder = out / f"seed-{seed}"
-    with writing(folder):
-        if _make(folder):
-            return folder
-    raise ParameterError(f"{folder} already holds a run; choose another --out or --seed")
+    with writing(folder := unused_seed_folder(out, seed)):
+        folder.mkdir(parents=True)
+    return folder
 
 
 def _make(path: Path) -> bool:

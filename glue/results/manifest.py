@@ -1,10 +1,12 @@
 """run.json: what was run, with what, and how it ended."""
 
 import platform
+from collections.abc import Mapping
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
@@ -12,7 +14,10 @@ from ..core.errors import ParameterError, Role
 from ..protocol.messages import VERSION
 from .files import FORMAT, replacing
 
+_Shape = TypeVar("_Shape")
+
 NAME = "run.json"
+Cause = Literal["init", "swap"]
 Outcome = Literal["running", "done", "interrupted", "failed"]
 
 
@@ -38,7 +43,9 @@ class Phase(msgspec.Struct, omit_defaults=True):
     """The episodes from one `rl_init` or swap to the next."""
 
     first_episode: int
-    cause: Literal["init", "swap"]
+    cause: Cause
+    env_seed: int
+    success: float | None  # the task's own threshold
     swapped: dict[Role, Component] = {}
 
 
@@ -60,19 +67,42 @@ class Manifest(msgspec.Struct, kw_only=True):
     error: str | None = None
 
     def write(self, folder: Path) -> None:
-        text = msgspec.json.encode(self, enc_hook=lambda array: array.tolist())
-        with replacing(folder / NAME) as file:
-            file.write(msgspec.json.format(text) + b"\n")
+        write_json(folder / NAME, self)
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
-        path = folder / NAME
-        try:
-            fields = msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, Any])
-            check_format(path, fields.get("format"))
-            return msgspec.convert(fields, cls)
-        except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
-            raise ParameterError(f"cannot read {path}: {error}") from None
+        return read_json(folder / NAME, cls)
+
+    def was_made_of(self, files: Mapping[str, Mapping[str, str]]) -> bool:
+        """Whether each component that got as far as running had these files."""
+        return all(
+            files.get(role, part.files) == part.files for role, part in self.components.items()
+        )
+
+
+def as_text(value: Any) -> str:
+    """A parameter's value as a command line would give it."""
+    if isinstance(value, list):
+        return ",".join(map(as_text, value))
+    return value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=str).decode()
+
+
+def as_json(value: Any) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value, enc_hook=lambda array: array.tolist()))
+
+
+def write_json(path: Path, value: Any) -> None:
+    with replacing(path) as file:
+        file.write(as_json(value) + b"\n")
+
+
+def read_json(path: Path, shape: type[_Shape]) -> _Shape:
+    try:
+        fields = msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, Any])
+        check_format(path, fields.get("format"))
+        return msgspec.convert(fields, shape)
+    except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
+        raise ParameterError(f"cannot read {path}: {error}") from None
 
 
 def check_format(path: Path, found: Any) -> None:
@@ -84,6 +114,7 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
+@cache
 def versions() -> dict[str, str]:
     packages = ("glue-rl", "numpy", "gymnasium", "torch")
     return {

@@ -12,12 +12,14 @@ from typing import Any
 from ..core.board import NOBODY, STOP_NOW, Board
 from ..core.errors import GlueError, OrderError, StoppedError, StorageError, UsageError
 from ..core.seeds import derive
+from ..processes.conducting import conduct
 from ..processes.connection import hello_patience, patience
 from ..processes.lifetime import lifetime
-from ..processes.loading import blaming
+from ..processes.loading import blaming, load
 from ..processes.names import locate
+from ..protocol.caller import Caller
 from ..protocol.codec import unpack
-from ..protocol.dispatcher import Dispatcher, handlers_of
+from ..protocol.dispatcher import DirectLink, Dispatcher, handlers_of
 from ..protocol.messages import VERSION, Fault, read_hello
 from ..results import saves
 from ..results.manifest import Choice
@@ -49,6 +51,17 @@ class Host:
         self._end: AnsweringEnd | None = None
         self._greeted = self._over = self._closed = False
 
+    def run(self) -> None:
+        """A whole run, with a Python experiment in this process if the transport says so."""
+        source = self._source
+        with self._running():
+            if source and source.is_python and self._plan.transport == "inprocess":
+                self.open(experiment_here=True)
+                conduct(Caller(DirectLink(self.dispatcher)), lambda: load(source), None)
+            else:
+                self.open(experiment_here=False)
+                self._serve()
+
     def open(self, experiment_here: bool) -> None:
         self._stage.summon()
         if not experiment_here:
@@ -56,7 +69,7 @@ class Host:
             self._end = AnsweringEnd(listener, self.dispatcher)
         self._stage.open()
 
-    def serve(self) -> None:
+    def _serve(self) -> None:
         """Answer an experiment in another process until it has finished."""
         end, board = self._end, self._board
         assert end is not None
@@ -105,7 +118,7 @@ class Host:
             self.failure.role = self.failure.role or "experiment"
 
     @contextmanager
-    def running(self) -> Iterator[None]:
+    def _running(self) -> Iterator[None]:
         """However the body ends, the run is closed and the launcher told."""
         try:
             yield
@@ -170,16 +183,13 @@ class Host:
             raise StoppedError("the run was stopped")
 
 
-def main(private: Path) -> None:
-    pipe = Connection(int(os.environ.pop("GLUE_CHANNEL")))
-    os.set_inheritable(pipe.fileno(), False)
-    plan = unpack(pipe.recv_bytes(), Plan)
-    host = Host(plan, control_over(PipeLink(pipe)), private, {})
-    with host.running():
-        host.open(experiment_here=False)
-        host.serve()
+def main(private: str) -> None:
+    with lifetime():
+        pipe = Connection(int(os.environ.pop("GLUE_CHANNEL")))
+        os.set_inheritable(pipe.fileno(), False)
+        plan = unpack(pipe.recv_bytes(), Plan)
+        Host(plan, control_over(PipeLink(pipe)), Path(private), {}).run()
 
 
 if __name__ == "__main__":
-    with lifetime():
-        main(Path(sys.argv[1]))
+    main(sys.argv[1])

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection, Pipe
@@ -14,7 +14,7 @@ from ..core.board import AGENT, STOP_BETWEEN_EPISODES, STOP_NOW, Board
 from ..core.errors import CallTimeoutError, GlueError, LostError, Role, StoppedError
 from ..core.limits import MESSAGE_LIMIT
 from ..processes.attaching import invite
-from ..processes.child import Child, Command
+from ..processes.child import Child, Command, Spawn
 from ..processes.names import locate, python_command
 from ..processes.supervisor import Supervisor
 from ..protocol.codec import pack
@@ -34,8 +34,15 @@ _TO_CLOSE_AFTER_A_FAILURE = 0.7
 
 
 class Launcher:
-    def __init__(self, plan: Plan, classes: Mapping[str, type] | None = None) -> None:
-        self.plan = plan
+    """With `spawner`, which says how to start each Python component, the host is always a child."""
+
+    def __init__(
+        self,
+        plan: Plan,
+        classes: Mapping[str, type] | None = None,
+        spawner: Callable[[str], Spawn] | None = None,
+    ) -> None:
+        self.plan, self._spawner = plan, spawner
         self.outcome: Outcome = "running"
         self.failure: GlueError | None = None
         self.record = Record(plan)
@@ -52,7 +59,7 @@ class Launcher:
             (private / "board").write_bytes(bytes(ctypes.sizeof(Board)))
         self.board = shared_board(private)
         dispatcher = Dispatcher(handlers_of(self, *control.CALLS))
-        if plan.transport == "inprocess":
+        if plan.transport == "inprocess" and not spawner:
             direct = control.control_over(DirectLink(dispatcher))
             self.host = Host(plan, direct, private, classes or {})
         else:
@@ -71,7 +78,7 @@ class Launcher:
             return
         command = Command(source.command(), environment, is_python=source.is_python)
         try:
-            self._spawn(label, role, command)
+            self._spawn(label, role, name, command)
         except LostError as error:
             raise error.at(role, "start-up") from None
 
@@ -93,6 +100,17 @@ class Launcher:
         return {"outcome": self.outcome}
 
     # What its owner asks.
+
+    def run(self) -> None:
+        """See the run to its end. `outcome` and `failure` then say how it went."""
+        try:
+            if self.host:
+                self.host.run()
+        except BaseException:
+            self.kill()
+            raise
+        finally:
+            self.close()
 
     def interrupt(self) -> None:
         """Stop at the end of this episode if that comes soon, and otherwise within it."""
@@ -141,7 +159,8 @@ class Launcher:
         role = self.plan.host_role()
         with theirs:
             command = Command(argv, {}, theirs.fileno())
-            self._host_child = self._spawn(role or "loop", role, command, is_host=True)
+            name = self.plan.choices()[role].name if role else ""
+            self._host_child = self._spawn(role or "loop", role, name, command, is_host=True)
         threading.Thread(target=self._answer, args=(ours, dispatcher), daemon=True).start()
 
     def _answer(self, pipe: Connection, dispatcher: Dispatcher) -> None:
@@ -151,11 +170,13 @@ class Launcher:
                 pipe.send_bytes(dispatcher.answer(pipe.recv_bytes()))
 
     def _spawn(
-        self, label: str, role: Role | None, command: Command, is_host: bool = False
+        self, label: str, role: Role | None, name: str, command: Command, is_host: bool = False
     ) -> Child:
         if self.plan.experiment is None and command.is_python:
             paths = {"GLUE_PATH": os.pathsep.join(map(str, sys.path))}
             command = command._replace(environment={**command.environment, **paths})
+        if self._spawner and command.is_python:
+            command = command._replace(spawn=self._spawner(name))
         on_exit = partial(self._on_exit, label, role, is_host)
         child = self._supervisor.start(command, self.record.log(label), on_exit)
         self._children[label] = child

@@ -25,6 +25,7 @@ class Plan(msgspec.Struct, kw_only=True):
     load_agent: str | None = None
     resume: bool = False
     checkpoint_every: float = 60
+    keep_if_refused: bool = False
 
     def check(self) -> None:
         if self.transport not in get_args(Transport):

@@ -15,7 +15,7 @@ from .plan import Plan
 class Record:
     def __init__(self, plan: Plan) -> None:
         self.folder = Path(plan.folder) if plan.folder else None
-        self._resuming = plan.resume
+        self._resuming, self._keep_if_refused = plan.resume, plan.keep_if_refused
         self._lock = folders.hold(self.folder) if self.folder else None
         self._start = time.monotonic()
         if self.folder and plan.resume:
@@ -48,7 +48,8 @@ class Record:
         try:
             if self._resuming and not manifest.phases:
                 return  # it never got going, so the earlier account stands
-            if self.folder and isinstance(failure, UsageError) and not board.episode:
+            refused = isinstance(failure, UsageError) and not board.episode
+            if self.folder and refused and not self._keep_if_refused:
                 if not self._resuming:
                     folders.discard(self.folder)
                     self.folder = None

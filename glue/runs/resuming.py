@@ -1,7 +1,7 @@
 """The plan that carries an unfinished run on."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,10 @@ def plan_to_resume(path: Path, names: Sequence[str | None], **manner: Any) -> Pl
     """`names` are the agent, environment and experiment as given again on the command line."""
     folder = find_run(path)
     manifest = Manifest.read(folder)
-    _require_resumable(folder, manifest)
-    named = dict(zip(ROLES, names, strict=True))
-    agent, environment, experiment = (_choice(manifest, r, named[r], path) for r in ROLES)
+    require_resumable(folder, manifest)
+    recorded = {role: manifest.components[role].given for role in ROLES}
+    command = ["glue", "run", "--resume", str(path)]
+    agent, environment, experiment = trusted(recorded, names, command)
     plan = Plan(
         agent=agent,
         environment=environment,
@@ -35,7 +36,7 @@ def plan_to_resume(path: Path, names: Sequence[str | None], **manner: Any) -> Pl
     return plan
 
 
-def _require_resumable(folder: Path, manifest: Manifest) -> None:
+def require_resumable(folder: Path, manifest: Manifest) -> None:
     components = manifest.components
     if manifest.outcome == "done":
         raise ParameterError(f"{folder} has finished; --load-agent trains its agent further")
@@ -47,16 +48,17 @@ def _require_resumable(folder: Path, manifest: Manifest) -> None:
         raise ParameterError(f"the agent {components['agent'].name} cannot save its state")
 
 
-def _choice(manifest: Manifest, role: Role, name: str | None, path: Path) -> Choice:
+def trusted(
+    recorded: Mapping[Role, Choice], names: Sequence[str | None], command: Sequence[str]
+) -> Iterator[Choice]:
     """A run folder is data, and may come from anyone, so it cannot choose code to run."""
-    given = manifest.components[role].given
-    was_registered = given.name in registered(role)
-    if name is None and not was_registered:
-        words = [manifest.components[each].given.name for each in ROLES]
-        raise ParameterError(
-            f"its {role} is not an installed name, so name it again if you trust it: "
-            f"glue run --resume {shlex.join([str(path), *words])}"
-        )
-    if name is not None and was_registered and name != given.name:
-        raise ParameterError(f"this run's {role} is {given.name}, not {name}")
-    return replace(given, name=locate(name or given.name, role).name)
+    for (role, given), name in zip(recorded.items(), names, strict=True):
+        was_registered = given.name in registered(role)
+        if name is None and not was_registered:
+            line = shlex.join([*command, *(choice.name for choice in recorded.values())])
+            raise ParameterError(
+                f"its {role} is not an installed name, so name it again if you trust it: {line}"
+            )
+        if name is not None and was_registered and name != given.name:
+            raise ParameterError(f"this run's {role} is {given.name}, not {name}")
+        yield replace(given, name=locate(name or given.name, role).name)

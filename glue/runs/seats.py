@@ -11,8 +11,9 @@ from ..core.board import Board
 from ..core.errors import GlueError, Role
 from ..core.slots import Slot
 from ..processes.connection import Connection, hello_patience
-from ..processes.loading import blaming, digests, introduce, load
+from ..processes.loading import blaming, introduce, load
 from ..processes.names import Source, locate
+from ..processes.sources import digests, named_files
 from ..protocol.messages import Hello
 from ..protocol.proxies import AgentProxy, EnvironmentProxy
 from ..results.manifest import Choice, Component
@@ -57,16 +58,9 @@ def settle(
     """The parameters to give a component, and its entry in run.json."""
     with blaming(hello.role):
         given = parameters.resolve(hello.parameters, {**defaults, **choice.params}, choice.texts)
-    words = map(Path, source.argv if source else ())
-    files = hello.files | digests(filter(_is_file, words), Path.cwd())
     resolved = parameters.with_defaults(hello.parameters, given)
+    files = hello.files | digests(named_files(source.argv if source else (), resolved), Path.cwd())
     return given, Component(choice.name, resolved, files, hello.capabilities, choice)
-
-
-def _is_file(word: Path) -> bool:
-    with suppress(OSError):  # an argument may be too long for a path
-        return word.is_file()
-    return False
 
 
 class Seat(Generic[_Slot]):

@@ -6,13 +6,13 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import IncompatibleError, OrderError, ParameterError, UnsupportedError
+from ..core.errors import IncompatibleError, OrderError, ParameterError, Role, UnsupportedError
 from ..core.loop import Loop
 from ..core.seeds import derive
 from ..core.slots import AgentSlot, EnvironmentSlot
 from ..core.spec import TaskSpec
 from ..results import saves
-from ..results.manifest import Choice, Phase
+from ..results.manifest import Cause, Choice, Component, Phase
 from ..results.recorder import Books, FolderRecorder
 from ..results.saves import Checkpoint, SavedAgent
 from .seats import Seat, Venue
@@ -85,7 +85,7 @@ class Stage:
         else:
             self.before_init = (self.recorder.episodes, self.recorder.steps)
             self.recorder.returns.clear()
-        self._begin_phase(Phase(self.before_init[0] + 1, "init"))
+        self._begin_phase(self.before_init[0], "init", {})
         return spec
 
     def cleanup(self) -> None:
@@ -107,7 +107,7 @@ class Stage:
         self._drop_twin()
         self._dismiss(self.env)
         self.env, self.loop.env, self._env_seed = seat, seat.slot, seed
-        self._begin_phase(Phase(self.recorder.episodes + 1, "swap", {"environment": seat.record}))
+        self._begin_phase(self.recorder.episodes, "swap", {"environment": seat.record})
 
     def swap_agent(self, choice: Choice, rehearse: bool) -> None:
         self.require_pause()
@@ -119,7 +119,7 @@ class Stage:
             return
         self._dismiss(self.agent)
         self.agent, self.loop.agent, self._loaded = seat, seat.slot, None
-        self._begin_phase(Phase(self.recorder.episodes + 1, "swap", {"agent": seat.record}))
+        self._begin_phase(self.recorder.episodes, "swap", {"agent": seat.record})
 
     @contextmanager
     def evaluating(self) -> Iterator[None]:
@@ -228,7 +228,8 @@ class Stage:
     def _seed(self, role: Any) -> int:
         return derive(self._plan.seed, role, self._phases)
 
-    def _begin_phase(self, phase: Phase) -> None:
+    def _begin_phase(self, after: int, cause: Cause, swapped: dict[Role, Component]) -> None:
+        phase = Phase(after + 1, cause, self._env_seed, self.env.slot.spec.success, swapped)
         self.recorder.phase = self._phases = self._phases + 1
         self._venue.control.begin_phase(phase=phase)
 

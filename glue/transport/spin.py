@@ -9,7 +9,8 @@ from collections.abc import Callable
 from os import sched_yield
 from time import perf_counter
 
-_WINDOW = 100e-6  # longer than a wake-up, so that two sleepers can find back to watching
+_WINDOW = 1e-3  # beyond this, a wake-up is small beside the wait
+_CROWDED = 100e-6  # a yield that takes this long shows that others want the core
 _SAVED_BY_A_CATCH = 10e-6
 _REPAID_BY_A_SLEEP = 1e-6
 _MOST_CREDIT = 5e-3
@@ -33,12 +34,12 @@ class Spinner:
             if ready():
                 self._credit += _SAVED_BY_A_CATCH
                 return True
-        start = perf_counter()
+        start = now = perf_counter()
         while True:
             sched_yield()
-            burned = perf_counter() - start
-            if burned > _WINDOW:
-                self._credit = max(min(self._credit, _MOST_CREDIT) - burned, -_MOST_DEBT)
+            before, now = now, perf_counter()
+            if now - before > _CROWDED or now - start > _WINDOW:
+                self._credit = max(min(self._credit, _MOST_CREDIT) - (now - start), -_MOST_DEBT)
                 return False
             if ready():
                 self._credit += _SAVED_BY_A_CATCH

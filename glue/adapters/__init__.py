@@ -1,0 +1,1 @@
+"""Classes written for other frameworks, made into agents and environments."""

@@ -1,0 +1,63 @@
+"""`glue watch` and `glue play`."""
+
+from pathlib import Path
+
+import click
+
+from .common import settings_option
+
+
+@click.command()
+@click.argument("run", type=click.Path(path_type=Path))
+@click.argument("agent", required=False)
+@click.argument("env", required=False)
+@click.option("--gif", type=click.Path(dir_okay=False, path_type=Path), help="Write this file.")
+@click.option("--episodes", type=click.IntRange(1), default=1, metavar="COUNT", help="Default: 1.")
+@click.option("--steps", type=click.IntRange(1), default=500, help="The longest episode; 500.")
+@click.option("--fps", type=click.FloatRange(0, min_open=True), default=5, help="Default: 5.")
+@click.option("--skill", metavar="EVENT", help="Ask the agent for this event, and stop at it.")
+def watch(
+    run: Path,
+    agent: str | None,
+    env: str | None,
+    gif: Path | None,
+    episodes: int,
+    steps: int,
+    fps: float,
+    skill: str | None,
+) -> None:
+    """Show the agent saved in RUN acting, in the terminal or as a GIF.
+
+    Name AGENT and ENV again unless they are installed names.
+    """
+    from ..runs.replay import replay
+    from .screen import animate, save_gif
+
+    frames = replay(run, (agent, env), "picture" if gif else "text", episodes, steps, skill)
+    if gif:
+        save_gif((frame.view for frame in frames), gif, fps)
+        click.echo(f"Wrote {gif}")
+    else:
+        animate(frames, fps)
+
+
+@click.command()
+@click.argument("env")
+@settings_option("-e", "texts", "the environment")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Default: 0.")
+def play(env: str, texts: dict[str, str], seed: int) -> None:
+    """Try an environment with discrete actions from the keyboard."""
+    from contextlib import closing
+
+    from ..core.seeds import derive
+    from ..processes.guest import Guest
+    from ..processes.names import locate
+    from ..processes.supervisor import Supervisor
+    from .keyboard import play_by_hand
+
+    source = locate(env, "environment")
+    with closing(Supervisor()) as supervisor, closing(Guest(supervisor, source)) as guest:
+        slot = guest.open_environment({}, texts)
+        slot.init(derive(seed, "environment"))
+        play_by_hand(slot)
+        slot.cleanup()

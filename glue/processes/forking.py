@@ -1,0 +1,157 @@
+"""A server that has done the slow imports, and forks in place of starting an interpreter.
+
+It never runs a component, opens a socket of ZeroMQ's or starts a thread, so each fork is as clean
+as a new process.
+"""
+
+import atexit
+import gc
+import importlib
+import io
+import os
+import selectors
+import signal
+import socket
+import sys
+import traceback
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NoReturn
+
+import msgspec
+import numpy as np
+
+from .child import Command
+from .names import python_command
+from .supervisor import Supervisor
+
+_LONGEST_REQUEST = 1 << 18
+_PREAMBLE = len(python_command("")) - 1
+
+
+class _Request(msgspec.Struct):
+    module: str
+    arguments: Sequence[str]
+    environment: dict[str, str]
+    folder: str
+    cores: set[int]
+
+
+class _Forked:
+    def __init__(self, news: int) -> None:
+        self._news = open(news, "rb")  # noqa: SIM115 - closed by `reap`
+        if not (line := self._news.readline()):
+            raise OSError(0, "the fork server has gone")
+        self.pid = int(line)
+
+    def await_exit(self) -> None:
+        self._status = int(self._news.readline() or -signal.SIGKILL)
+
+    def reap(self) -> int:
+        self._news.close()
+        return self._status
+
+
+class ForkServer:
+    def __init__(self, supervisor: Supervisor, modules: Sequence[str]) -> None:
+        self._socket, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        with theirs:
+            argv = python_command("glue.processes.forking", *modules)
+            supervisor.start(Command(argv, {}, theirs.fileno()), None, lambda child: None)
+
+    def spawn(self, command: Command, stdout: int, stderr: int) -> _Forked:
+        """Run what `python_command` made, with the calling thread's folder and cores."""
+        module, *arguments = command.argv[_PREAMBLE:]
+        environment = dict(command.environment)
+        request = _Request(module, arguments, environment, os.getcwd(), os.sched_getaffinity(0))
+        news, their_news = os.pipe()
+        descriptors = [their_news, stdout, stderr, *filter(None, [command.channel])]
+        try:
+            socket.send_fds(self._socket, [msgspec.msgpack.encode(request)], descriptors)
+        finally:
+            os.close(their_news)
+        return _Forked(news)
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+def _serve(requests: socket.socket) -> None:
+    selector = selectors.PollSelector()
+    selector.register(requests, selectors.EVENT_READ)
+    while True:
+        for key, _ in selector.select():
+            if key.data is not None:
+                selector.unregister(key.fd)
+                _report_exit(key.fd, *key.data)
+                continue
+            message, descriptors, _, _ = socket.recv_fds(requests, _LONGEST_REQUEST, 4)
+            if not message:
+                return
+            if (pid := os.fork()) == 0:
+                for other in selector.get_map().values():
+                    for descriptor in (other.fd, *(other.data or [None])[1:]):
+                        os.close(descriptor)
+                _become(msgspec.msgpack.decode(message, type=_Request), *descriptors)
+            for descriptor in descriptors[1:]:
+                os.close(descriptor)
+            selector.register(os.pidfd_open(pid), selectors.EVENT_READ, (pid, descriptors[0]))
+
+
+def _report_exit(handle: int, pid: int, news: int) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(pid, signal.SIGKILL)
+    status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+    with suppress(OSError):
+        os.write(news, b"%d\n" % status)
+    os.close(news)
+    os.close(handle)
+
+
+def _become(request: _Request, news: int, stdout: int, stderr: int, channel: int = -1) -> NoReturn:
+    status = 1
+    try:
+        os.setsid()
+        os.write(news, b"%d\n" % os.getpid())
+        os.dup2(stdout, 1)
+        os.dup2(stderr, 2)
+        for descriptor in (news, stdout, stderr):
+            os.close(descriptor)
+        os.chdir(request.folder)
+        os.sched_setaffinity(0, request.cores)
+        os.environ.update(request.environment, GLUE_CHANNEL=str(channel))
+        _reseed()
+        importlib.import_module(request.module).main(*request.arguments)
+        status = 0
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        _exit_quickly(status)
+
+
+def _reseed() -> None:
+    """Code that never seeds these would otherwise draw the same numbers in every run."""
+    np.random.seed()
+    if torch := sys.modules.get("torch"):
+        torch.default_generator.seed()
+
+
+def _exit_quickly(status: int) -> NoReturn:
+    """Do for the user what an ordinary exit would, without the slow teardown of torch."""
+    try:
+        atexit._run_exitfuncs()
+        files = [item for item in gc.get_objects() if issubclass(type(item), io.IOBase)]
+        for file in (*files, sys.stdout, sys.stderr):
+            with suppress(Exception):
+                file.flush()
+    finally:
+        os._exit(status)
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        with suppress(Exception):  # the fork that needs it will meet the error, and report it
+            importlib.import_module(name)
+    atexit._clear()  # the libraries' own handlers are not each fork's to run
+    gc.freeze()
+    _serve(socket.socket(fileno=int(os.environ.pop("GLUE_CHANNEL"))))

@@ -1,0 +1,67 @@
+"""The files that a component is made of, and their hashes."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+# Read from the text, so that the answer does not depend on what has been imported so far.
+_IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+([.\w]+)[ \t]+)?import[ \t]+(\([^)]*\)|[^#\n]*)", re.M)
+
+
+def package_root(file: Path) -> Path:
+    return next(folder for folder in file.parents if not (folder / "__init__.py").exists())
+
+
+def module_files(name: str, root: Path) -> Iterator[Path]:
+    """The files under `root` that importing `name` would run."""
+    for part in filter(None, name.split(".")):
+        root /= part
+        yield from (
+            file for file in (root / "__init__.py", root.with_suffix(".py")) if is_file(file)
+        )
+
+
+def python_files(file: Path, roots: Sequence[Path]) -> set[Path]:
+    """`file`, and all that it imports relatively or from one of `roots`, however indirectly."""
+    found, waiting = set(), [file]
+    while waiting:
+        if (file := waiting.pop()) in found:
+            continue
+        found.add(file)
+        for origin, members in _IMPORT.findall(file.read_bytes()):
+            module = origin.decode().lstrip(".")
+            dots = len(origin) - len(module)
+            names = [f"{module}.{word.decode()}" for word in re.findall(rb"\w[\w.]*", members)]
+            for root in file.parents[dots - 1 : dots] if dots else roots:
+                own = [name for name in (module, *names) if dots or not _is_glue(name)]
+                waiting += [path for name in own for path in module_files(name, root)]
+                waiting += filter(is_file, [root / "__init__.py"] if dots else [])
+    return found
+
+
+def _is_glue(name: str) -> bool:
+    return name.lstrip(".").partition(".")[0] == "glue"
+
+
+def named_files(argv: Sequence[str], params: Mapping[str, Any]) -> set[Path]:
+    """The words of a command, and the values of parameters, that name files."""
+    words = [*argv, *(value for value in params.values() if isinstance(value, str))]
+    return set(filter(is_file, map(Path, words)))
+
+
+def is_file(path: Path) -> bool:
+    with suppress(OSError, ValueError):  # a word may be too long to be a path
+        return path.is_file()
+    return False
+
+
+def digests(paths: Iterable[Path], root: Path) -> dict[str, str]:
+    found = {}
+    for path in sorted(paths):
+        with suppress(OSError), path.open("rb") as file:
+            found[os.path.relpath(path, root)] = hashlib.file_digest(file, "sha256").hexdigest()
+    return found

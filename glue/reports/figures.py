@@ -1,0 +1,111 @@
+"""Figures, made without pyplot and so without a display."""
+
+import math
+import textwrap
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib.metadata import entry_points
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter
+from numpy.typing import NDArray
+
+from .analysis import Analysis, Curve
+from .statistics import mean_curve
+
+Draw = Callable[[Sequence[Analysis]], Figure]
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+_DASHES: tuple[Any, ...] = ("-", "--", ":", "-.")
+_MOST_METRICS = 24
+_STYLE: Any = {
+    "text.parse_math": False,  # a label with a dollar sign is only text
+    "svg.hashsalt": "glue",
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE):
+        yield
+
+
+def study_figure(name: str | None) -> Draw | None:
+    """A study's own figure. Only an installed one, since study.json is data."""
+    found = entry_points(group="glue.figures", name=name or "")
+    return next((entry.load() for entry in found), None)
+
+
+def panels(
+    count: int, columns: int, size: tuple[float, float] = (4.4, 3)
+) -> tuple[Figure, list[Axes]]:
+    columns = min(columns, count)
+    rows = math.ceil(count / columns)
+    figure = Figure(figsize=(size[0] * columns, size[1] * rows + 0.4), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+
+
+def look(number: int) -> dict[str, Any]:
+    dashes, colour = divmod(number, len(_COLOURS))
+    return {"color": _COLOURS[colour], "linestyle": _DASHES[dashes % len(_DASHES)]}
+
+
+def curve(x: NDArray[Any], seeds: NDArray[Any]) -> Curve:
+    """The mean of [seeds, points], with its interval."""
+    return Curve(x, mean_curve(seeds))
+
+
+def plot(axes: Axes, curves: Sequence[Curve | None], x_label: str, y_label: str) -> None:
+    for number, each in enumerate(curves):
+        if each:
+            marker = "o" if len(each.x) == 1 else ""
+            axes.plot(each.x, each.mean.value, linewidth=1.3, marker=marker, **look(number))
+            colour = look(number)["color"]
+            axes.fill_between(each.x, each.mean.low, each.mean.high, color=colour, alpha=0.18, lw=0)
+    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+
+
+def legend(figure: Figure, labels: Sequence[str]) -> None:
+    handles = [Line2D([], [], **look(number)) for number in range(len(labels))]
+    wrapped = [textwrap.fill(label, 60) for label in labels]
+    widest = min(60, max(map(len, labels))) + 8
+    columns = max(1, min(len(labels), int(figure.get_figwidth() * 14 / widest)))
+    figure.set_figheight(figure.get_figheight() + 0.2 * (math.ceil(len(labels) / columns) - 1))
+    figure.legend(handles, wrapped, loc="outside lower center", ncols=columns, frameon=False)
+
+
+def learning_curves(analyses: Sequence[Analysis]) -> Figure:
+    figure, (left, right) = panels(2, 2)
+    plot(left, [each.by_episode for each in analyses], "episode", "return")
+    plot(right, [each.by_step for each in analyses], "step", "return")
+    figure.suptitle(analyses[0].group.task)
+    legend(figure, [each.group.agent for each in analyses])
+    return figure
+
+
+def metric_curves(analyses: Sequence[Analysis]) -> Iterator[Figure]:
+    names = list(dict.fromkeys(name for each in analyses for name in each.metrics))
+    for start in range(0, len(names), _MOST_METRICS):
+        some = names[start : start + _MOST_METRICS]
+        figure, grid = panels(len(some), 3, (3, 2.1))
+        for axes, name in zip(grid, some, strict=True):
+            plot(axes, [each.metrics.get(name) for each in analyses], "episode", "")
+            axes.set_title(name)
+        legend(figure, [each.group.agent for each in analyses])
+        yield figure
+
+
+def by_task(analyses: Sequence[Analysis]) -> Mapping[str, list[Analysis]]:
+    tasks: dict[str, list[Analysis]] = {}
+    for each in analyses:
+        tasks.setdefault(each.group.task, []).append(each)
+    return tasks

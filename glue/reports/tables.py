@@ -1,0 +1,54 @@
+"""The summary as rows of text, for the terminal, the page and a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import asdict
+
+from .analysis import Summary
+
+HEADINGS = (
+    "task",
+    "agent",
+    "seeds",
+    "failed",
+    "IQM return [95%]",
+    "solved",
+    "episodes to solve",
+    "steps to solve",
+)
+
+
+def number(value: float, digits: int = 4) -> str:
+    return f"{value:,.0f}" if abs(value) >= 10**digits - 1 else f"{value:.{digits}g}"
+
+
+def row(summary: Summary) -> list[str]:
+    bounds = [
+        number(b, 3) for b in (summary.iqm, summary.iqm_low, summary.iqm_high) if b is not None
+    ]
+    iqm = "{} [{}, {}]".format(*bounds) if bounds else ""
+    solving = ["", "", ""]
+    if summary.solved is not None:
+        times = summary.median_episodes_to_solve, summary.median_steps_to_solve
+        solving = [
+            f"{summary.solved}/{summary.seeds}",
+            *(number(t) if t else "not reached" for t in times),
+        ]
+    return [summary.task, summary.agent, str(summary.seeds), str(summary.failed), iqm, *solving]
+
+
+def as_csv(summaries: Sequence[Summary]) -> str:
+    text = io.StringIO()
+    records = [{k: v for k, v in asdict(each).items() if k != "metrics"} for each in summaries]
+    writer = csv.DictWriter(text, list(records[0]))
+    writer.writeheader()
+    writer.writerows({key: _inert(value) for key, value in record.items()} for record in records)
+    return text.getvalue()
+
+
+def _inert(value: Any) -> Any:
+    """A spreadsheet would run a label that begins like a formula."""
+    return f"'{value}" if isinstance(value, str) and value.lstrip()[:1] in tuple("=+-@") else value

@@ -1,0 +1,35 @@
+"""study.json: which run folders a study stands on, and what to call them."""
+
+from pathlib import Path
+
+import msgspec
+
+from .files import FORMAT
+from .manifest import read_json, write_json
+
+NAME = "study.json"
+
+
+class Cell(msgspec.Struct):
+    """One agent on one task. `files` has the hashes that its runs' components must have had."""
+
+    task: str
+    agent: str
+    folder: str
+    files: dict[str, dict[str, str]]
+
+
+class Index(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    title: str
+    command: str
+    seeds: list[int]
+    cells: list[Cell]
+    figure: str | None = None
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / NAME, self)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Index":
+        return read_json(folder / NAME, cls)

@@ -1,0 +1,145 @@
+"""Runs on a Ray cluster. Components travel to each worker, and run folders back, as bytes."""
+
+import atexit
+import logging
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import chdir
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from ..core.errors import GlueError, ParameterError
+from ..processes.names import locate
+from ..processes.sources import module_files, named_files, package_root, python_files
+from ..protocol.codec import pack, unpack
+from ..results import manifest
+from ..results.files import replacing, writing
+from ..runs.plan import Plan
+from .design import Job
+from .pool import Finished, carry_out
+from .roster import Roster
+
+_RETRIES = 3
+
+
+class _Parcel(msgspec.Struct):
+    """Files by their absolute paths here, for a worker to lay out under a folder of its own."""
+
+    folder: str
+    files: dict[str, tuple[int, bytes]]
+
+
+class Cluster:
+    def __init__(self, address: str, extra_files: Sequence[str], tensorboard: bool) -> None:
+        if not find_spec("ray"):
+            raise ParameterError("--ray needs the extra: pip install '.[ray]'")
+        self._address, self._tensorboard = address, tensorboard
+        self._extra_files = [Path(name) for name in extra_files]
+        self._stopping = False
+
+    def run(self, jobs: Sequence[Job], finished: Finished) -> None:
+        import ray
+
+        try:
+            ray.init(address=self._address, logging_level=logging.ERROR)
+        except (ConnectionError, ValueError) as error:
+            raise ParameterError(f"cannot reach Ray at {self._address}: {error}") from None
+        try:
+            self._dispatch(ray, jobs, finished)
+        finally:
+            ray.shutdown()
+
+    def interrupt(self) -> None:
+        self._stopping = True
+
+    kill = interrupt
+
+    def under_way(self) -> float:
+        return 0
+
+    def _dispatch(self, ray: Any, jobs: Sequence[Job], finished: Finished) -> None:
+        files = {
+            file
+            for job in {job.folder.parent: job for job in jobs}.values()
+            for file in _files(job)
+        }
+        parcel = ray.put(_wrap([*files, *self._extra_files]))
+        remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(work)
+        pending = {remote.remote(parcel, pack(job.plan), self._tensorboard): job for job in jobs}
+        while pending and not self._stopping:
+            for ready in ray.wait(list(pending), timeout=0.2)[0]:
+                job = pending.pop(ready)
+                try:
+                    error, results = unpack(ray.get(ready), tuple[str | None, dict[str, bytes]])
+                    _store(job.folder, results)
+                except (ray.exceptions.RayError, GlueError) as failure:
+                    error = str(failure)
+                finished(
+                    job, error or (None if job.is_done() else "a worker's files differ from ours")
+                )
+
+
+def _files(job: Job) -> set[Path]:
+    here, found = Path.cwd(), set()
+    for role, choice in job.plan.choices().items():
+        source = locate(choice.name, role)
+        found |= {
+            file for file in named_files(source.argv, choice.params) if not file.is_absolute()
+        }
+        homes = [Path(source.target)] if source.form == "file" else []
+        for home in module_files(source.target, here) if source.form == "module" else homes:
+            root = package_root(home)
+            found |= python_files(home, [root, here])
+            found |= set(module_files(".".join(home.parent.relative_to(root).parts), root))
+    return found
+
+
+def _wrap(files: Iterable[Path]) -> bytes:
+    contents = {os.path.abspath(file): (file.stat().st_mode, file.read_bytes()) for file in files}
+    return pack(_Parcel(os.getcwd(), contents))
+
+
+def _store(folder: Path, results: dict[str, bytes]) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    # run.json goes last, since it is what says that the run is done.
+    for name in sorted(results, key=lambda name: name == manifest.NAME):
+        path = folder / name
+        if not path.resolve().is_relative_to(folder.resolve()):
+            raise ParameterError(f"a worker sent a file named {name!r}")
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(path) as file:
+            file.write(results[name])
+
+
+@cache
+def _roster() -> Roster:
+    """One for each of Ray's worker processes, so that its imports too are paid for once."""
+    roster = Roster()
+    atexit.register(roster.__exit__)
+    return roster
+
+
+def work(wrapped: bytes, packed_plan: bytes, tensorboard: bool) -> bytes:
+    parcel, plan = unpack(wrapped, _Parcel), unpack(packed_plan, Plan)
+    with tempfile.TemporaryDirectory(dir=_roster().folder) as scratch:
+        tree, folder = Path(scratch, "tree"), Path(scratch, "out", f"seed-{plan.seed}")
+        (here := tree / parcel.folder.lstrip("/")).mkdir(parents=True)
+        for name, (mode, content) in parcel.files.items():
+            (path := tree / name.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+            path.chmod(mode)
+        with chdir(here):
+            job = Job("", replace(plan, folder=str(folder)), {})
+            for role, choice in plan.choices().items():
+                _roster().settle(role, choice)
+            error = carry_out(job, _roster(), tensorboard, lambda launcher: None)
+        made = (path for path in folder.rglob("*") if path.is_file())
+        return pack((error, {str(path.relative_to(folder)): path.read_bytes() for path in made}))
