@@ -5,6 +5,7 @@ torch is imported by the constructor, so that listing and describing agents does
 
 import dataclasses
 import inspect
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -81,6 +82,7 @@ class C51(glue.Agent):
         frame, allowed = self._inputs.encode(observation), common.allowed_actions(info, self._count)
         if not self._streams.frozen:
             self._experience.begin(frame, self._forbidden(allowed))
+            self._learner.slow_down(1 + self.settings.doubt * self._experience.randomness)
         return self._act(self._distributions([frame])[0], allowed)
 
     def agent_step(self, reward: float, observation: Any, info: Info = None) -> int:
@@ -165,21 +167,35 @@ class C51(glue.Agent):
         if (wider := self._learner.support.covering(*seen)) != self._learner.support:
             self._learner.use_support(wider)
 
-    def _act(self, distributions: NDArray[Any], allowed: Any) -> int:
-        settings, rng, frozen = self.settings, self._streams.rng, self._streams.frozen
-        action: int
-        if settings.epsilon and not frozen and rng.random() < self._epsilon():
-            action = rng.choice(allowed)
+    def _act(self, distributions: NDArray[Any], allowed: Sequence[int]) -> int:
+        rng, frozen = self._streams.rng, self._streams.frozen
+        if frozen:
+            self._action = common.best_of(
+                (distributions @ self._learner.atom_values).tolist(), allowed, rng
+            )
+        elif self.settings.epsilon and rng.random() < self._epsilon():
+            self._action = rng.choice(allowed)
         else:
-            policy = "greedy" if frozen else settings.policy
-            atoms = self._learner.atom_values
-            scores = policies.scores(policy, distributions, atoms, settings.ucb_scale, rng).tolist()
-            if not frozen and (unseen := settings.doubt * self._experience.randomness):
-                tries = self._experience.tries(self._count)
-                scores = policies.with_doubt(scores, tries, unseen, self._learner.support.high)
-            action = common.best_of(scores, allowed, rng)
-        self._action = action
+            self._action = common.best_of(self._scores(distributions), allowed, rng)
         return self._first + self._action
+
+    def _scores(self, distributions: NDArray[Any]) -> list[float]:
+        settings, learner = self.settings, self._learner
+        scores = policies.scores(
+            settings.policy,
+            distributions,
+            learner.atom_values,
+            settings.ucb_scale,
+            self._streams.rng,
+        )
+        if settings.bonus == "fading":
+            # A bonus for reaching a state gives no reason to try what is untried there.
+            scores = scores + settings.beta * learner.novelty(distributions)
+        values: list[float] = scores.tolist()
+        if unseen := settings.doubt * self._experience.randomness:
+            tries = self._experience.tries(self._count)
+            return policies.with_doubt(values, tries, unseen, learner.support.high)
+        return values
 
     def _epsilon(self) -> float:
         s = self.settings

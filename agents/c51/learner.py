@@ -68,6 +68,12 @@ class Learner:
         with torch.no_grad():
             return self._logits(self.online, self._inputs(frames)).softmax(2).numpy(force=True)
 
+    def novelty(self, distributions: NDArray[Any]) -> NDArray[Any]:
+        return rules.novelty(torch.from_numpy(distributions)).numpy()
+
+    def slow_down(self, factor: float) -> None:
+        self._adam.rate = (self._settings.learning_rate or 0) / factor
+
     def plan(self, sample: Sample) -> None:
         """Work out the targets of several updates at once, since each call to torch costs alike.
 

@@ -76,9 +76,14 @@ def inverse_bonus(probabilities: Tensor) -> Tensor:
     return hellinger_from_uniform(probabilities).sum(1).clamp_(min=0.1).reciprocal_()
 
 
+def novelty(probabilities: Tensor) -> Tensor:
+    """(1 - d(s, a)^2)^16, over the last axis: 1 for an untried action, and then near 0."""
+    return overlap_with_uniform(probabilities).pow_(16)
+
+
 def fading_bonus(probabilities: Tensor) -> Tensor:
-    """r+ / beta = max_a (1 - d(s, a)^2)^16: 1 while any action is untried, and then near 0."""
-    return overlap_with_uniform(probabilities).amax(1).pow_(16)
+    """r+ / beta = the novelty of the newest action in s: [B, A, N] gives [B]."""
+    return novelty(probabilities).amax(1)
 
 
 DISTRIBUTION_BONUSES = {

@@ -39,7 +39,9 @@ class Settings:
     epsilon_cutoff: Annotated[float, "Subtracted from it, chi, so that it reaches 0.", _SHARE] = 0.0
     epsilon_every: Annotated[int, "Steps between its updates.", Range(1)] = 1
     doubt: Annotated[
-        float, "Optimism about seldom-tried actions, once outcomes prove random.", Range(0)
+        float,
+        "Once outcomes prove random: how much to retry actions, and to slow learning.",
+        Range(0),
     ] = 3.0
 
     replay: Annotated[

@@ -24,7 +24,7 @@ class Adam:
         self, values: Tensor, gradient: Tensor, rate: float, momentum: float, epsilon: float
     ) -> None:
         self._values, self._gradient = values, gradient
-        self._rate, self._momentum, self._epsilon = rate, momentum, epsilon
+        self.rate, self._momentum, self._epsilon = rate, momentum, epsilon
         self._mean, self._square = torch.zeros_like(values), torch.zeros_like(values)
         self._steps = torch.zeros((), device=values.device)
         self._lists: tuple[list[Tensor], ...] = (
@@ -40,7 +40,7 @@ class Adam:
         self._steps += 1
         torch._fused_adam_(
             *self._lists,
-            lr=self._rate,
+            lr=self.rate,
             beta1=self._momentum,
             beta2=0.999,
             weight_decay=0.0,
