@@ -1,7 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-DEBIAN_PACKAGES := gcc libzmq3-dev libmsgpack-dev iproute2
+DEBIAN_PACKAGES := g++ cmake pkg-config libzmq3-dev libmsgpack-dev librust-zmq-dev librust-rmp-dev \
+  libjeromq-java libmsgpack-java iproute2 \
+  $(if $(shell command -v javac),,default-jdk-headless) $(if $(shell command -v npm),,npm) \
+  $(if $(shell command -v cargo),,cargo rust-clippy rustfmt)
 
 .PHONY: demo test lint bench soak toolchains clean
 
@@ -11,7 +14,7 @@ demo: .venv/installed
 # Compiled first, because the tests start thousands of interpreters.
 test: lint toolchains
 	$(BIN)/python -m compileall -q glue agents environments experiments
-	$(BIN)/pytest -n 3
+	$(BIN)/pytest -n 3 --dist loadgroup
 
 lint: .venv/installed
 	$(BIN)/ruff check .

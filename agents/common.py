@@ -23,7 +23,7 @@ def discrete_actions(spec: glue.TaskSpec) -> tuple[int, int]:
 def is_countable(space: spaces.Space[Any]) -> bool:
     if isinstance(space, spaces.Tuple | spaces.Dict):
         return all(map(is_countable, space.values() if isinstance(space, Mapping) else space))
-    return not isinstance(space, spaces.Box)
+    return not isinstance(space, spaces.Box | glue.Undeclared)
 
 
 def table_key(space: spaces.Space[Any]) -> Key:

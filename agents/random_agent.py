@@ -11,6 +11,8 @@ class RandomAgent(glue.Agent):
     """Acts at random, in any action space."""
 
     def agent_init(self, spec: glue.TaskSpec, seed: int) -> None:
+        if isinstance(spec.actions, glue.Undeclared):
+            raise glue.IncompatibleError("it needs to know the actions")
         self._actions = spec.actions
         self._streams = Streams(seed)
 

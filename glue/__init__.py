@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from . import gym as gym
     from .core.errors import GlueError as GlueError
     from .core.errors import IncompatibleError as IncompatibleError
     from .core.errors import ParameterError as ParameterError
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from .core.interfaces import Start as Start
     from .core.interfaces import Step as Step
     from .core.parameters import Range as Range
+    from .core.spaces import Undeclared as Undeclared
     from .core.spec import Event as Event
     from .core.spec import TaskSpec as TaskSpec
     from .protocol.session import Experiment as Experiment
@@ -27,6 +29,7 @@ _EXPORTS = {
     ".core.errors": ("GlueError", "IncompatibleError", "ParameterError", "UnsupportedError"),
     ".core.interfaces": ("Agent", "Environment", "Start", "Step"),
     ".core.parameters": ("Range",),
+    ".core.spaces": ("Undeclared",),
     ".core.spec": ("Event", "TaskSpec"),
     ".protocol.session": ("Experiment", "Session"),
     ".reports.frames": ("load_results",),
@@ -38,6 +41,8 @@ if not TYPE_CHECKING:
     __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> Any:
+        if name == "gym":
+            return import_module(".gym", __name__)
         if name not in _HOMES:
             raise AttributeError(f"module 'glue' has no attribute {name!r}")
         globals()[name] = getattr(import_module(_HOMES[name], __name__), name)

@@ -10,6 +10,7 @@ import numpy as np
 
 import glue
 from glue.core import limits, order, spaces, spec
+from glue.core.copies import Starts, Steps
 from glue.core.errors import KINDS
 from glue.core.parameters import Parameter
 from glue.core.values import DTYPES
@@ -17,7 +18,7 @@ from glue.processes.component import Greeter
 from glue.protocol.codec import encode, unpack
 from glue.protocol.dispatcher import Dispatcher
 from glue.protocol.messages import VERSION, Hello
-from glue.protocol.services import AgentService, EnvironmentService
+from glue.protocol.services import AgentService, BatchService, EnvironmentService
 from glue.runs.host import Host
 from glue.runs.service import SessionService
 from glue.transport import lane, wire
@@ -73,7 +74,7 @@ def test_the_maps():
     listed = {
         name: {key.rstrip("?") for key in keys(row[0])} for name, row in entries("Spaces").items()
     }
-    described = map(spaces.describe, SPACES.values())
+    described = map(spaces.describe, [*SPACES.values(), glue.Undeclared()])
     assert listed == {fields.pop("type"): set(fields) for fields in described}
 
 
@@ -86,6 +87,19 @@ def test_calls_to_agents_and_environments():
         needed = capability.strip("`") or None
         assert order.RULES[call] == (tuple(states.split(", ")), then or None, needed)
     assert set(entries("Agents and environments")) == {"lane", *Greeter(None).dispatcher.handlers}
+
+
+def test_calls_to_batches():
+    calls = entries("Batches")
+    assert {call: keys(row[0]) for call, row in calls.items()} == {
+        name: arguments(getattr(BatchService, name))
+        for name in dir(BatchService)
+        if "batch_" in name
+    }
+    assert [keys(calls[call][1]) for call in ("batch_start", "batch_step")] == [
+        fields(Starts),
+        fields(Steps),
+    ]
 
 
 def test_calls_from_experiments():
@@ -145,5 +159,6 @@ def test_the_smallest_environment_is_learned(space):
         [*re.search(r"`(cc corridor.c.*?)`", PAGE)[1].split(), "-Wall", "-Werror"], check=True
     )
     steps = column(space.run("q-learning", "exec:./corridor", "-x", "episodes=100").folder, "steps")
+    assert "0 failed" in space.glue("check", "exec:./corridor").stdout
     assert min(steps[-20:]) == 9
     assert np.mean(steps[-20:]) < 13

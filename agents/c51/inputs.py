@@ -8,6 +8,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
+import glue
+
 _WORD_BUCKETS = 64
 _SMALLEST_IMAGE = 5
 _MOST_CHANNELS = 32
@@ -25,6 +27,8 @@ class Inputs(NamedTuple):
 
 def inputs_for(space: spaces.Space[Any]) -> Inputs:
     """Images come out with their channels first, and keep a uint8 dtype to save memory."""
+    if isinstance(space, glue.Undeclared):
+        raise glue.IncompatibleError("it needs to know the observations")
     if isinstance(space, spaces.Discrete):
         first = int(space.start)
         return Inputs("index", int(space.n), (), np.dtype(np.int64), lambda state: state - first)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from .. import __version__
+from .authoring import check, new
 from .catalogue import describe, list_components
 from .common import reporting_errors
 from .run import run
@@ -33,6 +34,8 @@ def main() -> None:
 
 for _command in (
     run,
+    new,
+    check,
     list_components,
     describe,
     study,

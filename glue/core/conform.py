@@ -9,7 +9,8 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from .errors import BadValueError
-from .values import brief
+from .spaces import Undeclared
+from .values import brief, plain
 
 Conform = Callable[[Any], Any]
 
@@ -23,6 +24,8 @@ def conformer(space: spaces.Space[Any], what: str, copy: bool = True) -> Conform
     def refuse(value: Any, reason: str) -> BadValueError:
         return BadValueError(f"{what} {brief(value)} is outside {space}: {reason}")
 
+    if isinstance(space, Undeclared):
+        return lambda value: _with_tuples(plain(value))
     if isinstance(space, spaces.Discrete):
         return _discrete(space, refuse)
     if isinstance(space, spaces.Text):
@@ -46,6 +49,11 @@ def holds_arrays(space: spaces.Space[Any]) -> bool:
 
 
 _Refuse = Callable[[Any, str], BadValueError]
+
+
+def _with_tuples(value: Any) -> Any:
+    """The wire has only lists, and a tuple can do more: it can be the key of a table."""
+    return tuple(map(_with_tuples, value)) if type(value) is list else value
 
 
 def _discrete(space: spaces.Discrete[Any], refuse: _Refuse) -> Conform:

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import msgspec
 
@@ -33,6 +33,9 @@ class Step(msgspec.Struct, omit_defaults=True):
 
 class Environment:
     """A task. The constructor's signature is its parameter list; the first three calls suffice."""
+
+    batch: ClassVar[bool] = True
+    """Set this to False if instances share state, so that each copy gets a process of its own."""
 
     def env_init(self, seed: int) -> "TaskSpec":
         """Fix the task from `seed`, and describe it."""
@@ -118,8 +121,11 @@ def overrides(cls: type, base: type, method: str) -> bool:
     return getattr(cls, method, None) is not getattr(base, method, None)
 
 
-def takes(method: Any, keyword: str) -> bool:
+def takes(method: Any, keyword: str | None = None) -> bool:
+    """Whether it takes this keyword or, with none, any argument at all."""
     parameters = inspect.signature(method).parameters
+    if keyword is None:
+        return bool(parameters)
     return keyword in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
 
@@ -132,6 +138,7 @@ def capabilities_of(cls: type[Agent] | type[Environment]) -> set[str]:
         found.discard("save")
     if issubclass(cls, Environment):
         found.update(word for word in ("seed", "options") if takes(cls.env_start, word))
+        found.update(["batch"] if cls.batch else [])
     elif any(takes(method, "info") for method in (cls.agent_start, cls.agent_step, cls.agent_end)):
         found.add("info")
     return found

@@ -178,6 +178,10 @@ class AgentSlot(Slot):
                 method(own, seed)
             except IncompatibleError as error:
                 offer = f"; the task has {spec.name_spaces()}"
+                if "undeclared" in offer:
+                    offer += (
+                        "; give them as -e observation_space='Discrete(16)' -e action_space=..."
+                    )
                 raise IncompatibleError(error.message.removesuffix(offer) + offer) from None
             self.params_in_force = plain_map(self.component.params_in_force, "params") or {}
         self.spec, self.frozen = spec, False

@@ -11,11 +11,26 @@ from .errors import BadValueError, LimitError, nearest
 from .limits import MAX_MESSAGE_BYTES, MESSAGE_LIMIT
 from .values import DTYPES, brief
 
-_TYPES = ("discrete", "multi_discrete", "multi_binary", "box", "text", "tuple", "dict")
+_TYPES = ("discrete", "multi_discrete", "multi_binary", "box", "text", "tuple", "dict", "any")
+
+
+class Undeclared(spaces.Space[Any]):
+    """Any value at all, for a task that does not say what it takes or gives."""
+
+    def contains(self, x: Any) -> bool:
+        return True
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Undeclared)
+
+    def __repr__(self) -> str:
+        return "undeclared"
 
 
 def describe(space: Any) -> dict[str, Any]:
     match space:
+        case Undeclared():
+            return {"type": "any"}
         case spaces.Discrete():
             return {"type": "discrete", "n": int(space.n), "start": int(space.start)}
         case spaces.MultiDiscrete():
@@ -65,6 +80,8 @@ def build(description: Any) -> spaces.Space[Any]:
 
 def _build(fields: Any) -> spaces.Space[Any]:
     match fields["type"]:
+        case "any":
+            return Undeclared()
         case "discrete":
             return spaces.Discrete(fields["n"], start=fields.get("start", 0))
         case "multi_discrete":
@@ -75,6 +92,7 @@ def _build(fields: Any) -> spaces.Space[Any]:
             shape = _shape(fields)
             return spaces.MultiBinary(shape[0] if len(shape) == 1 else shape)
         case "box":
+            fields = {key: value for key, value in fields.items() if value is not None}
             return _box(fields)
         case "text":
             charset = {"charset": "".join(sorted(fields["charset"]))} if "charset" in fields else {}
@@ -90,14 +108,17 @@ def _build(fields: Any) -> spaces.Space[Any]:
     raise ValueError(f"there is no such type; {nearest(str(fields['type']), _TYPES)}")
 
 
+def widest_bounds(dtype: np.dtype[Any]) -> tuple[Any, Any]:
+    if dtype.kind in "iu":
+        return np.iinfo(dtype).min, np.iinfo(dtype).max
+    return (-np.inf, np.inf) if dtype.kind == "f" else (0, 1)
+
+
 def _box(fields: Any) -> spaces.Box:
     dtype = _dtype(fields, "float32")
-    widest: tuple[float, float] = (-np.inf, np.inf) if dtype.kind == "f" else (0, 1)
-    if dtype.kind in "iu":
-        widest = (np.iinfo(dtype).min, np.iinfo(dtype).max)
     low, high = (
         np.broadcast_to(np.asarray(fields.get(side, default), dtype), _shape(fields))
-        for side, default in zip(("low", "high"), widest, strict=True)
+        for side, default in zip(("low", "high"), widest_bounds(dtype), strict=True)
     )
     return spaces.Box(low.copy(), high.copy(), dtype=dtype)
 

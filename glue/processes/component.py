@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 from ..core.board import Board
 from ..core.errors import GlueError, OrderError, ParameterError, Role
@@ -13,7 +13,7 @@ from ..core.values import plain
 from ..protocol.caller import Caller
 from ..protocol.dispatcher import Dispatcher, handlers_of
 from ..protocol.messages import Hello, check_version
-from ..protocol.services import AgentService, EnvironmentService
+from ..protocol.services import AgentService, BatchService, EnvironmentService
 from ..transport.links import AnsweringEnd, CallingEnd
 from ..transport.wire import Dialer, DisconnectedError
 from .conducting import conduct
@@ -21,13 +21,15 @@ from .lifetime import lifetime
 from .loading import Loaded, load
 from .names import locate
 
+_Slot = TypeVar("_Slot", bound=Slot)
+
 
 class Greeter:
     """Answers the handshake, and then adds the calls of the component's role."""
 
     def __init__(self, load_class: Callable[[], Loaded]) -> None:
         self.dispatcher = Dispatcher(handlers_of(self, "hello", "configure", "bye"))
-        self.slot: Slot | None = None
+        self.slots: list[Slot] = []
         self.finished = False
         self._load_class = load_class
         self._loaded: Loaded | None = None
@@ -38,16 +40,25 @@ class Greeter:
         return self._loaded.hello
 
     def configure(self, params: dict[str, Any]) -> None:
-        if self._loaded is None or self.slot is not None:
+        loaded, params = self._loaded, plain(params)
+        if loaded is None or self.slots:
             raise OrderError("configure is called once, after hello")
-        hello, component = self._loaded.hello, self._loaded.construct(plain(params))
-        service: AgentService | EnvironmentService
-        if hello.role == "agent":
-            service = AgentService(AgentSlot(component, hello.capabilities, Board()))
+
+        def new_slot(kind: type[_Slot]) -> _Slot:
+            self.slots.append(
+                slot := kind(loaded.construct(params), loaded.hello.capabilities, Board())
+            )
+            return slot
+
+        services: list[object]
+        if loaded.hello.role == "agent":
+            services = [AgentService(new_slot(AgentSlot))]
         else:
-            service = EnvironmentService(EnvironmentSlot(component, hello.capabilities, Board()))
-        self.slot = service.slot
-        self.dispatcher.handlers.update(handlers_of(service, "agent_", "env_"))
+            services = [EnvironmentService(new_slot(EnvironmentSlot))]
+        if "batch" in loaded.hello.capabilities:
+            services.append(BatchService(lambda: new_slot(EnvironmentSlot)))
+        for service in services:
+            self.dispatcher.handlers.update(handlers_of(service, "agent_", "env_", "batch_"))
 
     def bye(self) -> None:
         self.finished = True
@@ -76,9 +87,10 @@ def connect(name: str) -> None:
                 end.answer()
     finally:
         end.close(linger=1)
-        if greeter.slot and greeter.slot.state != "new":
-            with suppress(GlueError):  # there is nobody left to tell
-                greeter.slot.cleanup()
+        for slot in greeter.slots:
+            if slot.state != "new":
+                with suppress(GlueError):  # there is nobody left to tell
+                    slot.cleanup()
 
 
 def main(name: str) -> None:

@@ -77,7 +77,7 @@ class Connection:
         assert self.hello is not None
         if "configure" in self.hello.capabilities:
             with blaming(self.hello.role):
-                self.caller.call("configure", {"params": params})
+                self.caller.call("configure", {"params": self.hello.complete(params)})
 
     @property
     def can_leave(self) -> bool:

@@ -6,14 +6,15 @@ from typing import Any
 from ..core import parameters
 from ..core.board import Board
 from ..core.errors import GlueError, LostError
-from ..core.slots import EnvironmentSlot
+from ..core.slots import AgentSlot, EnvironmentSlot
 from ..protocol.messages import Hello
-from ..protocol.proxies import EnvironmentProxy
+from ..protocol.proxies import AgentProxy, EnvironmentProxy
 from ..transport.remote import dial_server
 from ..transport.wire import DisconnectedError, Idle, Listener
 from .attaching import invite
 from .child import Child, Command, Spawn, start_program
 from .connection import Connection, hello_patience
+from .lifetime import own_path
 from .loading import blaming
 from .names import Source
 from .supervisor import Supervisor
@@ -28,11 +29,12 @@ class Guest:
         source: Source,
         idle: Idle = lambda: None,
         spawn: Spawn = start_program,
+        share_path: bool = False,
     ) -> None:
-        self.source, self._supervisor, self._idle = source, supervisor, idle
+        self.source, self._supervisor, self.idle = source, supervisor, idle
         self.child: Child | None = None
         if source.form == "served":
-            self.connection = Connection(dial_server(source.target, idle))
+            self.connection = Connection(dial_server(source.target, self.check))
             return
         listener = Listener(supervisor.folder, self.check, tcp=not source.is_python)
         self.connection = Connection(listener)
@@ -42,6 +44,7 @@ class Guest:
         if source.form == "attached":
             invite(supervisor.folder / "guest.sh", source.role or "environment", environment)
             return
+        environment |= own_path() if share_path else {}
         command = Command(source.command(), environment, is_python=source.is_python, spawn=spawn)
         self.child = supervisor.start(command, None, lambda child: None)
 
@@ -59,14 +62,24 @@ class Guest:
             self.connection.configure(parameters.resolve(hello.parameters, params, texts))
         return hello
 
+    @property
+    def capabilities(self) -> list[str]:
+        return (self.connection.hello or self.greet()).capabilities
+
+    def environment(self) -> EnvironmentSlot:
+        return EnvironmentSlot(EnvironmentProxy(self.connection.caller), self.capabilities, Board())
+
+    def agent(self) -> AgentSlot:
+        return AgentSlot(AgentProxy(self.connection.caller), self.capabilities, Board())
+
     def open_environment(
         self, params: Mapping[str, Any], texts: Mapping[str, str]
     ) -> EnvironmentSlot:
-        capabilities = self.configure(params, texts).capabilities
-        return EnvironmentSlot(EnvironmentProxy(self.connection.caller), capabilities, Board())
+        self.configure(params, texts)
+        return self.environment()
 
     def check(self) -> None:
-        self._idle()
+        self.idle()
         if self.child and self.child.exited.is_set():
             raise self.child.obituary()
 

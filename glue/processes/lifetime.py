@@ -21,12 +21,16 @@ def _terminate(number: int, frame: FrameType | None) -> None:
     raise Terminated
 
 
+def own_path() -> dict[str, str]:
+    """For a child's environment, so that it finds the components that this script can."""
+    return {"GLUE_PATH": os.pathsep.join(map(str, sys.path))}
+
+
 @contextmanager
 def lifetime() -> Iterator[None]:
     faulthandler.enable()  # a segfault then shows the user's own traceback
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
-    # The launcher's script may have found components on paths that this process lacks.
     inherited = filter(None, os.environ.pop("GLUE_PATH", "").split(os.pathsep))
     sys.path.extend(path for path in inherited if path not in sys.path)
     try:

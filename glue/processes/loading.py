@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 from ..adapters.gym_task import gym_task
+from ..adapters.recognise import adapted
 from ..core import signatures
 from ..core.errors import COMPONENT_FAULTS, ParameterError, Role, explain, nearest
 from ..core.interfaces import REQUIRED, Agent, Environment, capabilities_of, overrides
@@ -69,6 +70,7 @@ def load(source: Source) -> Loaded:
 def introduce(
     cls: type, wanted: Role | None, module: ModuleType | None = None, own_code: bool = True
 ) -> Loaded:
+    cls = adapted(cls)
     roles = [role for role, base in BASES.items() if issubclass(cls, base)]
     if not roles or (wanted and wanted not in roles):
         base = BASES[wanted].__name__ if wanted else "Agent, glue.Environment or glue.Experiment"
@@ -157,7 +159,9 @@ def _pick(module: ModuleType, source: Source) -> type:
         advice = nearest(source.member, classes)
         raise ParameterError(f"{source.target} has no class {source.member!r}; {advice}")
     bases = (BASES[source.role],) if source.role else tuple(BASES.values())
-    own = {c for c in classes.values() if issubclass(c, bases) and c.__module__ == module.__name__}
+    defined = (cls for cls in classes.values() if cls.__module__ == module.__name__)
+    fitting = {cls for cls in defined if issubclass(adapted(cls), bases)}
+    own = {cls for cls in fitting if not fitting.intersection(cls.__subclasses__())}
     if len(own) == 1:
         return own.pop()
     if not own:

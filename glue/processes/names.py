@@ -7,7 +7,7 @@ import sys
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..core.errors import ParameterError, Role, nearest
 
@@ -107,3 +107,18 @@ def _registered(name: str, wanted: Role | None) -> Source:
     else:
         advice = nearest(name, (known for role in roles for known in registered(role)))
     raise ParameterError(f"no {wanted or 'component'} is named {name!r}; {advice}")
+
+
+def name_of(component: Any) -> str:
+    """A name by which another process can import the same class."""
+    if isinstance(component, str | os.PathLike):
+        return str(os.fspath(component))
+    if not isinstance(component, type):
+        raise ParameterError(f"give a name or a class, not the object {component!r:.80}")
+    file = getattr(sys.modules.get(component.__module__), "__file__", None)
+    if not (file and os.path.isfile(file)) or component.__qualname__ != component.__name__:
+        raise ParameterError(
+            f"another process cannot import {component.__name__}; define it at the top level "
+            'of a file, or pass transport="inprocess"'
+        )
+    return f"{file}:{component.__name__}"

@@ -22,7 +22,7 @@ from ..core.errors import (
 from ..core.order import RULES
 from ..core.spec import TaskSpec
 from ..core.values import plain
-from ..protocol.codec import MALFORMED, decoder, malformed
+from ..protocol.codec import MALFORMED, decoder, joined, malformed
 from ..protocol.dispatcher import Dispatcher, handlers_of, refusal
 from ..protocol.messages import Hello, check_version
 from ..transport.counter import Counter, Visitor
@@ -89,7 +89,9 @@ class Server:
             else p
             for p in self._hello.parameters
         ]
-        capabilities = sorted({*self._hello.capabilities, "configure", "bye"} - {"lane"})
+        capabilities = sorted(
+            {*self._hello.capabilities, "configure", "bye"} - {"lane", "defaults"}
+        )
         return msgspec.structs.replace(self._hello, parameters=declared, capabilities=capabilities)
 
     def configure(self, params: dict[str, Any]) -> None:
@@ -155,11 +157,12 @@ class Server:
 
     def _relay(self, call: str, request: bytes) -> bytes:
         if call in self._own.handlers:
-            return self._own.answer(request)
-        if call not in RULES:
+            return joined(self._own.answer(request))
+        if call not in RULES and not call.startswith("batch_"):
             raise UnsupportedError(f"a server does not pass on {call[:80]!r}")
         self._stuck = True
-        reply = bytes(self._guest.connection.link.exchange(request))
+        self._guest.connection.link.send(request)
+        reply = bytes(self._guest.connection.link.receive())
         self._stuck = False
         return reply
 

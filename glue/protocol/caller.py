@@ -3,15 +3,17 @@
 from typing import Any, Protocol
 
 from ..core.errors import LostError, ProtocolError
-from .codec import MALFORMED, Buffer, Decode, decoder, encode, malformed
+from .codec import MALFORMED, Buffer, Decode, Encoded, decoder, malformed, scatter
 from .messages import Fault
 
 _LAST_ID = 2**31 - 1
 
 
 class Link(Protocol):
-    def exchange(self, request: bytes) -> Buffer:
-        """Send a request and return the reply, which is valid until the next exchange."""
+    def send(self, request: Encoded, /) -> None: ...
+
+    def receive(self) -> Buffer:
+        """The reply, which is valid until the next request is sent."""
 
     def reserve(self, size: int) -> None:
         """Hear that most messages from now on hold about `size` bytes of values."""
@@ -28,15 +30,22 @@ class Caller:
     def __init__(self, link: Link) -> None:
         self.link = link
         self.unanswered = False
-        self._id = 0
+        self.last_id = 0
 
     def call(self, name: str, arguments: Any, decode: Decode = _ANY_RESULT) -> Any:
+        self.ask(name, arguments)
+        return self.hear(decode)
+
+    def ask(self, name: str, arguments: Any) -> None:
         if self.unanswered:
             raise LostError("an earlier call was given up before its reply, so the link is closed")
-        self._id = sent = self._id % _LAST_ID + 1
-        request = encode((sent, name, arguments))
+        self.last_id = self.last_id % _LAST_ID + 1
+        request = scatter((self.last_id, name, arguments))
         self.unanswered = True
-        reply = self.link.exchange(request)
+        self.link.send(request)
+
+    def hear(self, decode: Decode) -> Any:
+        reply, sent = self.link.receive(), self.last_id
         try:
             answered, fault, result = decode(reply)
         except MALFORMED as error:

@@ -1,9 +1,11 @@
 """Messages as msgpack bytes. Arrays travel as extension type 1."""
 
 import math
+import secrets
 import struct
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
+from threading import get_ident
 from typing import Any
 
 import msgspec
@@ -15,10 +17,16 @@ from ..core.limits import MAX_MESSAGE_BYTES, MAX_NESTING, MESSAGE_LIMIT
 from ..core.values import DTYPES, brief, plain
 
 Buffer = bytes | memoryview | msgspec.Raw
+Encoded = bytes | list[bytes | memoryview]
 Decode = Callable[[Buffer], Any]
 
 ARRAY = 1
 MALFORMED = (msgspec.DecodeError, RecursionError, UnicodeDecodeError, OverflowError, ValueError)
+
+_LARGE = 1 << 16
+_MARK = secrets.token_bytes(16)
+_PLACEHOLDER = msgspec.Raw(_MARK)
+_set_aside: dict[int, list[tuple[bytes, memoryview]]] = {}  # by thread
 
 _LITTLE_ENDIAN = [np.dtype(name).newbyteorder("<") for name in DTYPES]
 
@@ -27,13 +35,18 @@ class MalformedError(ProtocolError):
     data: Buffer
 
 
-def _encode_other(value: Any) -> Any:
+def _encode_other(value: Any, set_aside: bool = False) -> Any:
     if type(value) is not np.ndarray or value.dtype not in _LITTLE_ENDIAN:
         value = plain(value)
         if type(value) is not np.ndarray:
             return value
     header, dtype = _header(value.dtype, value.shape)
-    return msgspec.msgpack.Ext(ARRAY, b"".join((header, np.ascontiguousarray(value, dtype).data)))
+    elements = np.ascontiguousarray(value, dtype).data
+    if set_aside and _LARGE <= elements.nbytes <= MAX_MESSAGE_BYTES:
+        opening = struct.pack(">BIb", 0xC9, len(header) + elements.nbytes, ARRAY) + header
+        _set_aside.setdefault(get_ident(), []).append((opening, elements.cast("B")))
+        return _PLACEHOLDER
+    return msgspec.msgpack.Ext(ARRAY, b"".join((header, elements)))
 
 
 @lru_cache(maxsize=256)
@@ -71,14 +84,37 @@ def _layout(header: bytes) -> tuple[np.dtype[Any], tuple[int, ...], int]:
 pack = msgspec.msgpack.Encoder(enc_hook=_encode_other).encode
 
 
-def encode(message: Any) -> bytes:
+_pack_around = msgspec.msgpack.Encoder(enc_hook=partial(_encode_other, set_aside=True)).encode
+
+
+def scatter(message: Any) -> Encoded:
+    """The message's bytes; or its pieces, if it has large arrays, so that those are not copied."""
     try:
-        data = pack(message)
-    except (OverflowError, UnicodeEncodeError) as error:
-        raise BadValueError(f"a value cannot be sent: {error}") from None
-    if len(data) > MAX_MESSAGE_BYTES:
-        raise LimitError(f"a message of {len(data):,} bytes is over {MESSAGE_LIMIT}")
-    return data
+        data = _pack_around(message)
+    except BaseException as error:
+        _set_aside.pop(get_ident(), None)
+        if isinstance(error, OverflowError | UnicodeEncodeError):
+            raise BadValueError(f"a value cannot be sent: {error}") from None
+        raise
+    encoded: Encoded = data
+    size = len(data)
+    if _set_aside and (arrays := _set_aside.pop(get_ident(), None)):
+        first, *rest = data.split(_MARK)
+        encoded = [first]
+        for (opening, elements), after in zip(arrays, rest, strict=True):
+            encoded += [opening, elements, after]
+        size = sum(map(len, encoded))
+    if size > MAX_MESSAGE_BYTES:
+        raise LimitError(f"a message of {size:,} bytes is over {MESSAGE_LIMIT}")
+    return encoded
+
+
+def joined(encoded: Encoded) -> bytes:
+    return b"".join(encoded) if isinstance(encoded, list) else encoded
+
+
+def encode(message: Any) -> bytes:
+    return joined(scatter(message))
 
 
 def decoder(shape: Any = Any) -> Decode:

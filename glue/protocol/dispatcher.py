@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from ..core.errors import GlueError, UnsupportedError, nearest
-from .codec import MALFORMED, Buffer, Decode, decoder, encode, malformed
+from .codec import MALFORMED, Buffer, Decode, Encoded, decoder, encode, joined, malformed, scatter
 from .messages import Fault
 
 Handler = Callable[..., Any]
@@ -31,7 +31,7 @@ class Dispatcher:
         self._closed: GlueError | None = None
         self._routes: dict[str, tuple[Handler, Decode]] = {}
 
-    def answer(self, request: Buffer) -> bytes:
+    def answer(self, request: Buffer) -> Encoded:
         number, name = 0, None
         try:
             try:
@@ -41,7 +41,7 @@ class Dispatcher:
             except MALFORMED as error:
                 raise malformed(error, request) from None
             result = handler(*astuple(arguments))
-            return encode((number, None, {} if result is None else result))
+            return scatter((number, None, {} if result is None else result))
         except GlueError as error:
             return refusal(number, self._refused(error, name) if self._refused else error)
 
@@ -73,7 +73,13 @@ class DirectLink:
     """A link to a dispatcher in this process."""
 
     def __init__(self, dispatcher: Dispatcher) -> None:
-        self.exchange = dispatcher.answer
+        self._answer = dispatcher.answer
+
+    def send(self, request: Encoded) -> None:
+        self._request = joined(request)
+
+    def receive(self) -> bytes:
+        return joined(self._answer(self._request))
 
     def reserve(self, size: int) -> None:
         pass

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from ..core.errors import KINDS, GlueError, ProtocolError, Role, VersionError
-from ..core.parameters import Parameter
+from ..core.parameters import Parameter, with_defaults
 from ..core.values import brief, plain, structured
 
 VERSION = 1
@@ -21,6 +21,10 @@ class Hello(msgspec.Struct, omit_defaults=True):
     capabilities: list[str] = []
     parameters: list[Parameter] = []
     files: dict[str, str] = {}
+
+    def complete(self, params: dict[str, Any]) -> dict[str, Any]:
+        """With the declared defaults too, if it has asked for them."""
+        return with_defaults(self.parameters, params) if "defaults" in self.capabilities else params
 
 
 def check_version(version: Any) -> None:

@@ -1,9 +1,11 @@
 """A Python agent or environment, answering the calls of the protocol."""
 
+from collections.abc import Callable
 from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
 
+from ..core.copies import Copies, Starts, Steps
 from ..core.errors import OrderError
 from ..core.interfaces import Start, Step
 from ..core.slots import AgentSlot, EnvironmentSlot, Slot
@@ -73,6 +75,34 @@ class EnvironmentService(_Service[EnvironmentSlot]):
 
     def env_render(self, mode: str) -> Map:
         return {"view": self.slot.render(mode)}
+
+
+class BatchService:
+    def __init__(self, new_slot: Callable[[], EnvironmentSlot]) -> None:
+        self._new_slot = new_slot
+        self.copies = Copies([])
+
+    def batch_init(self, seed: Count, count: Annotated[int, msgspec.Meta(ge=1, le=1 << 20)]) -> Map:
+        for slot in self.copies.slots:
+            slot.cleanup()
+        self.copies = Copies([self._new_slot() for _ in range(count)])
+        return {"spec": self.copies.init(seed).as_data()}
+
+    def batch_start(
+        self,
+        seeds: list[Count | None] | None = None,
+        options: Map | None = None,
+        mask: list[bool] | None = None,
+    ) -> Starts:
+        return self._initialised().start(seeds, options, mask)
+
+    def batch_step(self, actions: list[Any], restart: bool = False) -> Steps:
+        return self._initialised().step(actions, restart)
+
+    def _initialised(self) -> Copies:
+        if not self.copies.slots:
+            raise OrderError("batch_init must come first")
+        return self.copies
 
 
 class AgentService(_Service[AgentSlot]):

@@ -1,10 +1,12 @@
 """The channel on which the host asks things of its launcher."""
 
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any, Protocol, cast
 
 from ..core.errors import Role, StoppedError
 from ..protocol.caller import Caller, Link
+from ..protocol.codec import Encoded, joined
 from ..protocol.messages import Fault
 from ..results.manifest import Component, Phase
 
@@ -30,9 +32,12 @@ class PipeLink:
     def __init__(self, pipe: Connection) -> None:
         self._pipe = pipe
 
-    def exchange(self, request: bytes) -> bytes:
+    def send(self, request: Encoded) -> None:
+        with suppress(OSError):  # `receive` will say so
+            self._pipe.send_bytes(joined(request))
+
+    def receive(self) -> bytes:
         try:
-            self._pipe.send_bytes(request)
             return self._pipe.recv_bytes()
         except (EOFError, OSError):
             raise StoppedError("the launcher has gone") from None

@@ -109,7 +109,7 @@ class Host:
         for call, handler in handlers.items():
             self.dispatcher.handlers[call] = traced(call, handler) if self._plan.trace else handler
         seed, lane = derive(self._plan.seed, "experiment"), self._venue.lane_prefix
-        return {"version": VERSION, "seed": seed, "params": params, "lane": lane}
+        return {"version": VERSION, "seed": seed, "params": hello.complete(params), "lane": lane}
 
     def bye(self, error: Fault | None = None) -> None:
         self._over = True

@@ -11,11 +11,10 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-from ..core.errors import GlueError, LostError, ParameterError, Role, StoppedError
-from ..core.values import brief, plain
+from ..core.errors import GlueError, LostError, Role, StoppedError
 from ..processes.conducting import fault_of, greet
 from ..processes.loading import stop_if_importing
-from ..processes.names import locate
+from ..processes.names import locate, name_of
 from ..protocol.caller import Caller
 from ..protocol.dispatcher import DirectLink
 from ..protocol.messages import VERSION, Hello
@@ -25,7 +24,7 @@ from ..results.manifest import Choice
 from ..transport.links import CallingEnd
 from ..transport.wire import Dialer
 from .launcher import Launcher
-from .plan import Plan, Transport
+from .plan import Plan, Transport, plain_params
 
 Where = str | os.PathLike[str]
 
@@ -162,9 +161,8 @@ def launch(
             name = f"{component.__module__}:{component.__qualname__}"
             classes[name] = component
         else:
-            name = locate(_name_of(component), role).name
-        paths = {k: os.fspath(v) for k, v in (params or {}).items() if isinstance(v, os.PathLike)}
-        return Choice(name, plain({**(params or {}), **paths}))
+            name = locate(name_of(component), role).name
+        return Choice(name, plain_params(params or {}))
 
     plan = Plan(
         agent=choose("agent", agent, agent_params),
@@ -180,18 +178,3 @@ def launch(
     if out is not None:
         plan.folder = str(folders.new_seed_folder(Path(out), plan.seed).absolute())
     return LaunchedSession(plan, classes)
-
-
-def _name_of(component: Any) -> str:
-    """A name by which another process can import the same class."""
-    if isinstance(component, str | os.PathLike):
-        return str(os.fspath(component))
-    if not isinstance(component, type):
-        raise ParameterError(f"give a name or a class, not the object {brief(component)}")
-    file = getattr(sys.modules.get(component.__module__), "__file__", None)
-    if not (file and os.path.isfile(file)) or component.__qualname__ != component.__name__:
-        raise ParameterError(
-            f"another process cannot import {component.__name__}; define it at the top level "
-            'of a file, or pass transport="inprocess"'
-        )
-    return f"{file}:{component.__name__}"

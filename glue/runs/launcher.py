@@ -1,8 +1,6 @@
 """The launcher: it starts a run's processes, watches them, and decides how the run ended."""
 
 import ctypes
-import os
-import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -15,9 +13,10 @@ from ..core.errors import CallTimeoutError, GlueError, LostError, Role, StoppedE
 from ..core.limits import MESSAGE_LIMIT
 from ..processes.attaching import invite
 from ..processes.child import Child, Command, Spawn
+from ..processes.lifetime import own_path
 from ..processes.names import locate, python_command
 from ..processes.supervisor import Supervisor
-from ..protocol.codec import pack
+from ..protocol.codec import joined, pack
 from ..protocol.dispatcher import DirectLink, Dispatcher, handlers_of
 from ..protocol.messages import Fault
 from ..results.files import writing
@@ -167,14 +166,13 @@ class Launcher:
         with pipe, suppress(EOFError, OSError):
             pipe.send_bytes(pack(self.plan))
             while True:
-                pipe.send_bytes(dispatcher.answer(pipe.recv_bytes()))
+                pipe.send_bytes(joined(dispatcher.answer(pipe.recv_bytes())))
 
     def _spawn(
         self, label: str, role: Role | None, name: str, command: Command, is_host: bool = False
     ) -> Child:
         if self.plan.experiment is None and command.is_python:
-            paths = {"GLUE_PATH": os.pathsep.join(map(str, sys.path))}
-            command = command._replace(environment={**command.environment, **paths})
+            command = command._replace(environment={**command.environment, **own_path()})
         if self._spawner and command.is_python:
             command = command._replace(spawn=self._spawner(name))
         on_exit = partial(self._on_exit, label, role, is_host)

@@ -1,14 +1,27 @@
 """All that is decided about a run before it starts."""
 
-from typing import Literal, get_args
+import os
+from collections.abc import Mapping
+from typing import Any, Literal, get_args
 
 import msgspec
 
 from ..core.errors import ParameterError, Role, nearest
+from ..core.values import plain
 from ..processes.names import locate
 from ..results.manifest import Choice
 
 Transport = Literal["auto", "zmq", "inprocess"]
+
+
+def check_transport(transport: str) -> None:
+    if transport not in get_args(Transport):
+        advice = nearest(transport, get_args(Transport))
+        raise ParameterError(f"there is no transport {transport!r}; {advice}")
+
+
+def plain_params(params: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: os.fspath(v) if isinstance(v, os.PathLike) else plain(v) for k, v in params.items()}
 
 
 class Plan(msgspec.Struct, kw_only=True):
@@ -28,9 +41,7 @@ class Plan(msgspec.Struct, kw_only=True):
     keep_if_refused: bool = False
 
     def check(self) -> None:
-        if self.transport not in get_args(Transport):
-            advice = nearest(self.transport, get_args(Transport))
-            raise ParameterError(f"there is no transport {self.transport!r}; {advice}")
+        check_transport(self.transport)
         if not 0 <= self.seed < 2**63:
             raise ParameterError(f"the seed must be from 0 to 2**63 - 1, not {self.seed}")
         if self.timeout is not None and not self.timeout > 0:

@@ -129,7 +129,7 @@ def _roster() -> Roster:
 
 def work(wrapped: bytes, packed_plan: bytes, tensorboard: bool) -> bytes:
     parcel, plan = unpack(wrapped, _Parcel), unpack(packed_plan, Plan)
-    with tempfile.TemporaryDirectory(dir=_roster().folder) as scratch:
+    with tempfile.TemporaryDirectory(dir=_roster().supervisor.folder) as scratch:
         tree, folder = Path(scratch, "tree"), Path(scratch, "out", f"seed-{plan.seed}")
         (here := tree / parcel.folder.lstrip("/")).mkdir(parents=True)
         for name, (mode, content) in parcel.files.items():

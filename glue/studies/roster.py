@@ -19,8 +19,7 @@ _FRAMEWORK = ("glue.runs.host", "glue.processes.component")
 
 class Roster:
     def __init__(self) -> None:
-        self._supervisor = Supervisor()
-        self.folder = self._supervisor.folder
+        self.supervisor = Supervisor()
         self._hellos: dict[tuple[Role, str], Hello | None] = {}
         self._installed: set[str] = set()
         self._servers: dict[bool, ForkServer] = {}
@@ -32,7 +31,7 @@ class Roster:
     def __exit__(self, *_: object) -> None:
         for server in self._servers.values():
             server.close()
-        self._supervisor.close()
+        self.supervisor.close()
 
     def settle(self, role: Role, choice: Choice) -> Component | None:
         """Check a choice. None if the component cannot say; its runs will then fail and say why."""
@@ -54,7 +53,7 @@ class Roster:
             self._installed.add(source.target)
         spawn = self._server(torch=False).spawn if source.is_python else start_program
         try:
-            with closing(Guest(self._supervisor, source, spawn=spawn)) as guest:
+            with closing(Guest(self.supervisor, source, spawn=spawn)) as guest:
                 return guest.greet()
         except UsageError:
             raise
@@ -65,5 +64,5 @@ class Roster:
         with self._lock:
             if torch not in self._servers:
                 heavy = ["torch", *sorted(self._installed)] if torch else []
-                self._servers[torch] = ForkServer(self._supervisor, [*_FRAMEWORK, *heavy])
+                self._servers[torch] = ForkServer(self.supervisor, [*_FRAMEWORK, *heavy])
             return self._servers[torch]

@@ -8,6 +8,7 @@ from functools import partial
 import posix_ipc
 
 from ..core.errors import ProtocolError
+from ..protocol.codec import Encoded
 from .spin import Spinner
 from .wire import TICK, Wire
 
@@ -59,10 +60,14 @@ class Lane:
         self._spinner = Spinner(partial(getattr, self._inbox, "value"), _EAGER_LOOKS)
         self._wire = wire
 
-    def send(self, message: bytes) -> None:
-        length = len(message)
-        if length <= self.size:
+    def send(self, message: Encoded) -> None:
+        if type(message) is bytes and (length := len(message)) <= self.size:
             self._body[:length] = message
+            self._length[0] = length
+        elif type(message) is list and sum(map(len, message)) <= self.size:
+            length = 0
+            for piece in message:
+                self._body[length : (length := length + len(piece))] = piece
             self._length[0] = length
         else:
             self._wire.send(message)

@@ -1,10 +1,11 @@
 """Both ends of a link. Messages take the lane once one is agreed, and ZeroMQ otherwise."""
 
 import secrets
+from collections.abc import Callable
 
 from ..core.errors import UnsupportedError
 from ..protocol.caller import Caller
-from ..protocol.codec import Buffer
+from ..protocol.codec import Buffer, Encoded
 from ..protocol.dispatcher import Dispatcher
 from . import lane
 from .lane import Lane
@@ -17,6 +18,8 @@ class _End:
     def __init__(self, wire: Wire) -> None:
         self.wire = wire
         self._lane: Lane | None = None
+        self.send: Callable[[Encoded], None] = wire.send
+        self.receive: Callable[[], Buffer] = wire.receive
 
     def close(self, linger: float = 0) -> None:
         self._use(None)
@@ -24,6 +27,7 @@ class _End:
 
     def _use(self, new: Lane | None) -> None:
         old, self._lane = self._lane, new
+        self.send, self.receive = (new or self.wire).send, (new or self.wire).receive
         if old is not None:
             old.close()
 
@@ -32,12 +36,9 @@ class CallingEnd(_End):
     lane_prefix: str | None = None
     """How the names of lanes begin, if the peer can use one."""
 
-    def exchange(self, request: bytes) -> Buffer:
-        if self._lane is not None:
-            self._lane.send(request)
-            return self._lane.receive()
-        self.wire.send(request)
-        return self.wire.receive()
+    @property
+    def has_lane(self) -> bool:
+        return self._lane is not None
 
     def reserve(self, size: int) -> None:
         size += _ROOM_FOR_INFO
@@ -64,8 +65,7 @@ class AnsweringEnd(_End):
 
     def answer(self) -> None:
         """Wait for one request, and reply to it."""
-        way = self._lane or self.wire
-        way.send(self._dispatcher.answer(way.receive()))
+        self.send(self._dispatcher.answer(self.receive()))
         if self._agreed is not None:
             self._use(self._agreed)
             self._agreed = None

@@ -13,6 +13,7 @@ import zmq
 
 from ..core.errors import LostError, ProtocolError
 from ..core.limits import MAX_MESSAGE_BYTES
+from ..protocol.codec import Encoded, joined
 from .spin import Spinner
 
 Socket = zmq.Socket[bytes]
@@ -100,7 +101,7 @@ class Wire:
         self._get, self._send, self._recv = get, _, _ = backend.get, backend.send, backend.recv
         self._spinner = Spinner(lambda: get(_EVENTS) & _POLLIN)
 
-    def send(self, message: bytes) -> None:
+    def send(self, message: Encoded) -> None:
         raise NotImplementedError
 
     def receive(self) -> bytes:
@@ -144,7 +145,7 @@ class Listener(Wire):
         self._descriptor: int | None = None
         self._next_check = 0.0
 
-    def send(self, message: bytes) -> None:
+    def send(self, message: Encoded) -> None:
         send = self._send
         while True:
             try:
@@ -158,7 +159,7 @@ class Listener(Wire):
             self.check()
             time.sleep(0.002)
         self.connected = True
-        send(message)
+        send(joined(message))
 
     def receive(self) -> bytes:
         while True:
@@ -192,9 +193,9 @@ class Dialer(Wire):
         super().__init__(socket, idle, events | zmq.EVENT_DISCONNECTED | zmq.EVENT_CLOSED)
         socket.connect(address)
 
-    def send(self, message: bytes) -> None:
+    def send(self, message: Encoded) -> None:
         try:
-            self._send(message, _NOBLOCK)
+            self._send(joined(message), _NOBLOCK)
         except zmq.Again:
             self.check()
             raise DisconnectedError("its connection closed") from None

@@ -45,7 +45,11 @@ def environment(name, arguments, state={"steps": 0}):  # noqa: B006
         state["steps"] = 0
         return {"observation": [0, 0]}
     state["steps"] += 1
-    step = {"reward": arguments["action"], "observation": [1, 0.5], "terminal": state["steps"] == 3}
+    step = {
+        "reward": arguments.get("action", 0),
+        "observation": [1, 0.5],
+        "terminal": state["steps"] == 3,
+    }
     changes = {
         "lying": {"observation": msgpack.ExtType(1, struct.pack("<BBI", 10, 1, 2) + b"abc")},
         "huge": {"info": {"a": bytes(2 << 20)}},
@@ -69,7 +73,10 @@ def answer():
             socket.send(b"\x93\x04\xc0\x81\xa4info" + b"\x91" * 100_000 + b"\x01")
         elif name == "hello":
             hello = {"version": version, "role": role, "capabilities": ["message"], "doc": "Alien."}
+            hello["capabilities"] += ["lane", "telepathy"] * (quirk == "boasts")
             socket.send(msgpack.packb([number, None, hello]))
+        elif name == "lane":
+            socket.send(msgpack.packb([number, {"kind": "unsupported", "message": ""}, None]))
         else:
             try:
                 reply = [number, None, globals()[role](name, arguments)]

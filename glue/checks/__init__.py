@@ -1,0 +1,1 @@
+"""`glue check`: a component tested from outside, against protocol.md."""

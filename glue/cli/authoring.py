@@ -1,0 +1,59 @@
+"""`glue new` and `glue check`."""
+
+import sys
+import textwrap
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from .common import FAILED, settings_option
+
+_COLOURS = {"passed": "green", "FAILED": "red", "not exercised": "yellow"}
+
+
+@click.command()
+@click.argument("kind", type=click.Choice(["env", "agent", "experiment"]))
+@click.argument("folder", metavar="NAME", type=click.Path(path_type=Path))
+@click.option(
+    "--lang",
+    type=click.Choice(["python", "c", "cpp", "rust", "js", "java"]),
+    default="python",
+    help="Default: python.",
+)
+def new(kind: str, folder: Path, lang: str) -> None:
+    """Write a small working project in the new folder NAME."""
+    from .scaffold import next_commands, write_project
+
+    write_project(kind, folder, lang)
+    click.echo(f"Wrote {folder}. Next:")
+    for command in next_commands(kind, folder, lang):
+        click.echo(f"  {command}")
+
+
+@click.command()
+@click.argument("component")
+@settings_option("-p", "texts", "the component")
+@click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    default=30,
+    metavar="SECONDS",
+    help="The longest that a call may take. Default: 30.",
+)
+def check(component: str, texts: dict[str, str], timeout: float) -> None:
+    """Test an environment or agent from outside, and say how to mend what fails."""
+    from ..checks.suite import verdicts
+
+    counts: Counter[str] = Counter()
+    for name, status, note, remedy in verdicts(component, texts, timeout):
+        counts[status] += 1
+        first, _, rest = note.partition("\n")
+        click.echo(
+            f"{click.style(f'{status:13}', fg=_COLOURS[status])}  {name:12}  {first}".rstrip()
+        )
+        if more := "\n".join(filter(None, [rest, remedy and f"To mend: {remedy}"])):
+            click.echo(textwrap.indent(more, " " * 15))
+    click.echo(", ".join(f"{counts[status]} {status.lower()}" for status in _COLOURS))
+    if counts["FAILED"]:
+        sys.exit(FAILED)

@@ -1,0 +1,101 @@
+"""Many copies of one environment, started and stepped together."""
+
+from array import array
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from .errors import BadValueError, IncompatibleError
+from .interfaces import Info, Start, Step
+from .slots import EnvironmentSlot
+from .spec import TaskSpec
+from .values import plain
+
+# Below this, one stacked array is cheaper than many; above it, stacking is just one more copy.
+LARGE_OBSERVATION = 1 << 15
+
+
+class Starts(msgspec.Struct, omit_defaults=True):
+    observations: Any
+    infos: list[Info | None] | None = None
+
+
+class Steps(msgspec.Struct, omit_defaults=True):
+    """Rewards are little-endian float64, and each flag is one byte."""
+
+    observations: Any
+    rewards: bytearray
+    terminals: bytearray
+    truncations: bytearray
+    infos: list[Info | None] | None = None
+    finals: list[Start | None] | None = None
+
+
+def begin(slot: EnvironmentSlot, seed: int | None, options: Info | None) -> Start:
+    """Start an episode. A task that takes no seed there is initialised with it instead."""
+    if seed is not None and "seed" not in slot.capabilities:
+        before = slot.spec
+        slot.cleanup()
+        if not slot.init(seed).same_spaces(before):
+            raise IncompatibleError("its spaces change with its seed", role="environment")
+        seed = None
+    return slot.start(seed, options or None)
+
+
+class Copies:
+    def __init__(self, slots: Sequence[EnvironmentSlot]) -> None:
+        self.slots = slots
+
+    def init(self, seed: int) -> TaskSpec:
+        spec, *_ = [slot.init(seed, copy=False) for slot in self.slots]
+        self._stacks = bool(spec.observations.shape) and spec.step_bytes() < LARGE_OBSERVATION
+        return spec
+
+    def start(
+        self, seeds: Sequence[int | None] | None, options: Info | None, mask: Sequence[bool] | None
+    ) -> Starts:
+        seeds, mask = self._each(seeds or [None] * len(self.slots)), mask and self._each(mask)
+        starts = [
+            begin(slot, seeds[number], options) if not mask or mask[number] else Start(None)
+            for number, slot in enumerate(self.slots)
+        ]
+        return Starts([start.observation for start in starts], [start.info for start in starts])
+
+    def step(self, actions: Sequence[Any], restart: bool) -> Steps:
+        """A copy whose episode has ended starts again: at once, or in place of its next step."""
+        observations, infos = [], []
+        rewards, terminals, truncations = array("d"), bytearray(), bytearray()
+        finals: list[Start | None] = []
+        for slot, action in zip(self.slots, self._each(actions), strict=True):
+            step = (
+                slot.step(slot.conform_action(action)) if slot.state == "playing" else _first(slot)
+            )
+            rewards.append(step.reward)
+            terminals.append(step.terminal)
+            truncations.append(step.truncated)
+            if restart:
+                ended = step.terminal or step.truncated
+                finals.append(Start(plain(step.observation), step.info) if ended else None)
+                step = _first(slot) if ended else step
+            observations.append(step.observation)
+            infos.append(step.info)
+        return Steps(
+            np.array(observations) if self._stacks else observations,
+            bytearray(rewards),
+            terminals,
+            truncations,
+            infos if any(infos) else None,
+            finals or None,
+        )
+
+    def _each(self, values: Sequence[Any]) -> Sequence[Any]:
+        if len(values) != len(self.slots):
+            raise BadValueError(f"{len(values)} values came for {len(self.slots)} copies")
+        return values
+
+
+def _first(slot: EnvironmentSlot) -> Step:
+    start = slot.start()
+    return Step(0.0, start.observation, False, False, start.info)

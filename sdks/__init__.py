@@ -1,0 +1,1 @@
+"""The SDKs and their examples, which `glue new` copies."""

@@ -1,0 +1,55 @@
+/* An experiment's calls to glue. */
+#include "internal.h"
+
+#include <stdlib.h>
+
+static glue_out arguments, request;
+static int32_t id;
+
+static glue_value exchange(const char *call) {
+    id = id % INT32_MAX + 1;
+    glue_clear(&request);
+    glue_put_list(&request, 3);
+    glue_put_int(&request, id);
+    glue_put_text(&request, call);
+    glue_append_map(&request, &arguments);
+    glue_clear(&arguments);
+    glue_link_send(&request);
+    glue_value reply;
+    if (!glue_link_receive(&reply)) exit(1); /* glue has gone, and has told the user why */
+    return reply;
+}
+
+glue_out *glue_arguments(void) { return &arguments; }
+
+glue_value glue_call(const char *call) {
+    if (glue_failed()) exit(glue_close_experiment());
+    glue_value reply = exchange(call);
+    if (glue_is_nil(glue_at(reply, 1))) return glue_at(reply, 2);
+    glue_put_value(glue_key(&arguments, "error"), glue_at(reply, 1));
+    exit(glue_close_experiment());
+}
+
+uint64_t glue_open_experiment(const char *name, const glue_parameter *parameters) {
+    glue_link_open();
+    glue_introduce(&arguments, name, parameters);
+    glue_put_list(glue_key(&arguments, "capabilities"), 1);
+    glue_put_text(&arguments, "defaults");
+    glue_value welcome = glue_call("hello");
+    glue_keep_params(glue_get(welcome, "params"));
+    return (uint64_t)glue_int(glue_get(welcome, "seed"));
+}
+
+int glue_close_experiment(void) {
+    if (glue_failed()) {
+        glue_clear(&arguments);
+        glue_put_error(glue_key(&arguments, "error"));
+    }
+    int status = arguments.keys > 0;
+    exchange("bye");
+    glue_link_close();
+    glue_drop_params();
+    glue_free(&arguments);
+    glue_free(&request);
+    return status;
+}

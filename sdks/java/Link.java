@@ -1,0 +1,64 @@
+package glue;
+
+import java.nio.charset.StandardCharsets;
+import java.util.Arrays;
+import java.util.List;
+import org.zeromq.ZMQ;
+
+/** The connection to glue, over loopback TCP, since JeroMQ has no ipc. */
+final class Link implements AutoCloseable {
+    private static final int TICK_MS = 200;
+    // Waking from sleep takes longer than a quick step, so watch for about that long first.
+    private static final long WATCH_NS = 100_000, LOST_NS_PER_REST = 20_000;
+
+    private final ZMQ.Context context = ZMQ.context(1);
+    private final ZMQ.Socket socket = context.socket(ZMQ.DEALER), monitor = context.socket(ZMQ.PAIR);
+    private final Codec codec = new Codec();
+    private long rest;
+
+    Link() {
+        String address = System.getenv("GLUE_TCP_ADDRESS");
+        if (address == null) {
+            System.err.println("This program is a glue component: name it as exec:PROGRAM to `glue run`.");
+            System.exit(2);
+        }
+        socket.setIdentity(System.getenv("GLUE_SECRET").getBytes(StandardCharsets.US_ASCII));
+        socket.setReconnectIVL(-1);
+        socket.setLinger(1000);
+        socket.setReceiveTimeOut(TICK_MS);
+        socket.monitor("inproc://monitor", ZMQ.EVENT_DISCONNECTED | ZMQ.EVENT_CLOSED);
+        monitor.connect("inproc://monitor");
+        socket.connect(address);
+    }
+
+    void send(Object... message) { socket.send(codec.encode(Arrays.asList(message)), ZMQ.DONTWAIT); }
+
+    /** The next message, or null once glue has gone. */
+    List<?> receive() {
+        byte[] bytes = watch();
+        while (bytes == null) {
+            bytes = socket.recv(0);
+            if (bytes == null && monitor.recv(ZMQ.DONTWAIT) != null) return null;
+        }
+        return (List<?>) Codec.decode(bytes);
+    }
+
+    private byte[] watch() {
+        if (rest-- > 0) return null;
+        long start = System.nanoTime();
+        for (rest = 0; System.nanoTime() - start < WATCH_NS; Thread.yield()) {
+            byte[] bytes = socket.recv(ZMQ.DONTWAIT);
+            if (bytes != null) return bytes;
+        }
+        rest = Math.min(1000, (System.nanoTime() - start) / LOST_NS_PER_REST);
+        return null;
+    }
+
+    @Override
+    public void close() {
+        socket.monitor(null, 0);
+        monitor.close();
+        socket.close();
+        context.term();
+    }
+}

@@ -1,0 +1,27 @@
+// An experiment's calls to glue.
+import { describe, GlueError, introduce, Link } from "./link.js";
+
+/** @type {typeof import("./index.js").runExperiment} */
+export async function runExperiment(parameters, body) {
+  const link = new Link();
+  let id = 0;
+
+  /** @param {string} name */
+  async function call(name, args = {}) {
+    await link.send([(id = (id % 0x7fffffff) + 1), name, args]);
+    const [, error, result] = (await link.receive()) ?? [id, { kind: "lost", message: "glue has gone" }];
+    if (error) throw Object.assign(new GlueError(error.kind, error.message), error);
+    return result;
+  }
+
+  let error = null;
+  try {
+    const { params, seed } = await call("hello", { ...introduce(parameters), capabilities: ["defaults"] });
+    await body({ params, seed, call });
+  } catch (thrown) {
+    error = describe(thrown);
+    process.exitCode = 1;
+  }
+  await call("bye", { error }).catch(() => {}); // if glue has gone, it has told the user why
+  link.close();
+}

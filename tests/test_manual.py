@@ -1,0 +1,39 @@
+"""The manual's snippets and commands run, and its links lead somewhere."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from .support import ROOT
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "```sh" in p.read_text()], ids=lambda p: p.name
+)
+def test_commands_and_snippets_run(space, monkeypatch, page):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    for language, text in blocks(page):
+        if named := re.match(r"# (\S+\.\w+)\n", text):
+            space.write(named[1], text)
+        elif language == "sh":
+            space.glue("-ec", text, program=("sh",))
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "protocol.md"], ids=lambda page: page.name)
+def test_links(page):
+    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-") for h in headings
+        ]
