@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 DEBIAN_PACKAGES := g++ cmake pkg-config libzmq3-dev libmsgpack-dev librust-zmq-dev librust-rmp-dev \
   libjeromq-java libmsgpack-java iproute2 \
@@ -8,7 +9,7 @@ DEBIAN_PACKAGES := g++ cmake pkg-config libzmq3-dev libmsgpack-dev librust-zmq-d
 
 .PHONY: demo test lint bench soak toolchains clean
 
-demo: .venv/installed
+demo: .venv/base
 	$(BIN)/glue run c51-intrinsic chain episodes -e n=50
 
 # Compiled first, because the tests start thousands of interpreters.
@@ -16,22 +17,25 @@ test: lint toolchains
 	$(BIN)/python -m compileall -q glue agents environments experiments
 	$(BIN)/pytest -n 3 --dist loadgroup
 
-lint: .venv/installed
+lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/installed toolchains
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[bench]'
+bench: .venv/bench toolchains
 	$(BIN)/python -m benchmarks $(ONLY)
 
-soak: .venv/installed
+soak: .venv/bench
 	$(BIN)/python -m benchmarks soak
 
-.venv/installed: setup.cfg constraints.txt
+.venv/base: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) .
+	touch $@
+
+.venv/dev .venv/bench: .venv/%: .venv/base
+	$(INSTALL) '.[$*]'
 	touch $@
 
 # Where there is no apt, the tests that need a missing tool are skipped, except in CI.

@@ -15,7 +15,7 @@ Burst = Callable[[], int]
 Contender = AbstractContextManager[Burst]
 
 TURNS = 5
-TURN_SECONDS = 0.5
+TURN_SECONDS = 0.3
 
 
 class Row(NamedTuple):

@@ -1,7 +1,12 @@
+import os
+
 import pytest
 from hypothesis import settings
 
 from .support import Workspace
+
+# Thousands of short processes start here, and numpy's thread pool is a good part of each.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -59,3 +59,7 @@ def test_an_installed_glue_runs_both_papers_agents(space, way):
     assert column(chain.folder, "return")[-1] == 1
     room = space.run("smdp-options", "playroom", "-x", "episodes=50", program=program)
     assert metric(room.folder, "agent.options")[-1] >= 2
+    assert "thesis-5" in space.glue("list", program=program).stdout
+    space.glue("new", "env", "maze", "--lang", "c", program=program)
+    space.glue("-C", "maze", program=("make",))
+    space.run("random", "exec:maze/maze", program=program)

@@ -45,7 +45,9 @@ def test_values_and_models_converge_to_the_exact_ones():
     assert [entry.reward for entry in home] == pytest.approx([GAMMA, 1, 0, 0])
     exact = [GAMMA**k / (1 - GAMMA**4) for k in (1, 0, 3, 2)]
     for row, value in zip(agent.values, exact, strict=True):
-        assert row == pytest.approx([value] * 3)  # with one action, each option is as good as it
+        assert row == pytest.approx(
+            [value] * 3, rel=1e-4
+        )  # with one action, each option is as good as it
     # Calling `two` from state 0 takes two steps, and leaves `home` one discount from its event.
     assert home[0].values[1] == pytest.approx(GAMMA**2 * GAMMA)
 

@@ -112,6 +112,24 @@ def test_a_run_folder_cannot_choose_code_to_run(space):
     (run.folder / "run.json").write_text(json.dumps(record))
     assert "name it again" in space.glue("run", "--resume", run.folder, status=2).stderr
     assert not (space.path / "planted").exists()
+    kept = tables(run.folder)
+    assert (
+        "no parameter"
+        in space.glue("run", "--resume", run.folder, "random", "wall", status=2).stderr
+    )
+    planted = json.loads(json.dumps(record))
+    planted["components"]["experiment"]["given"] = {
+        "name": "transfer",
+        "texts": {"to": "exec:touch planted"},
+    }
+    (run.folder / "run.json").write_text(json.dumps(planted))
+    assert (
+        "cannot be resumed"
+        in space.glue("run", "--resume", run.folder, "random", walk, status=2).stderr
+    )
+    assert tables(run.folder) == kept
+    assert not (space.path / "planted").exists()
+    (run.folder / "run.json").write_text(json.dumps(record))
     space.glue("run", "--resume", run.folder, "random", walk)
     assert column(run.folder, "episode") == list(range(1, 51))
 

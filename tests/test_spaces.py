@@ -28,6 +28,17 @@ def test_a_space_and_its_values_cross_the_wire(space):
     np.testing.assert_equal(value, sample)
 
 
+def test_a_dict_of_integers_is_checked_as_any_other():
+    conform = conformer(
+        spaces.Dict([("b", spaces.Discrete(2)), ("a", spaces.Discrete(2, start=5))]), "v"
+    )
+    for given in ({"a": 6, "b": 1}, {"a": np.int8(6), "b": True}):
+        assert repr(conform(given)) == "{'b': 1, 'a': 6}"
+    for given in ({"a": 7, "b": 1}, {"a": 6.0, "b": 1}, {"a": 6}, {"a": 6, "b": 1, "c": 0}, [1, 6]):
+        with pytest.raises(BadValueError):
+            conform(given)
+
+
 def test_the_space_decides_the_type():
     assert conformer(spaces.Box(0, 1, (2,)), "v")([1, 7]).dtype == np.float32
     assert type(conformer(spaces.Discrete(3), "v")(np.uint8(2))) is int

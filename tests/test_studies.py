@@ -8,6 +8,12 @@ import numpy as np
 import pytest
 
 import glue
+from glue.reports.figures import study_figure
+from glue.reports.page import analyse_all
+from glue.reports.runs import collect
+from glue.studies.design import design
+from glue.studies.file import built_in, read
+from glue.studies.roster import Roster
 
 from .support import COMPONENTS, column, foreign, manifest, need, part, rows, tables, until
 
@@ -246,3 +252,33 @@ def test_a_programs_own_parameters_are_checked_in_a_study(space):
     assert (
         "did you mean 'count'" in space.glue("study", space.write("s.toml", text), status=2).stderr
     )
+
+
+@pytest.mark.parametrize("name", built_in())
+def test_each_built_in_study_is_sound(space, name):
+    study = read(built_in()[name])
+    study.experiment.name = study.experiment.name or "episodes"
+    with Roster() as roster:
+        index, jobs = design(study, space.path, roster, "")
+    assert len(jobs) == len(index.cells) * len(index.seeds) > 0
+    assert all(cell.files.keys() == {"agent", "environment", "experiment"} for cell in index.cells)
+    assert study_figure(study.figure)
+
+
+@pytest.mark.parametrize(
+    ("figures", "run"),
+    [
+        (
+            ["sharpening", "variance-maps", "seen-and-unseen", "distance-over-time"],
+            ["c51", "wall", "distributions", "-x", "at=2,4"],
+        ),
+        (
+            ["curves-by-episode", "curves-by-step", "reward-and-hits", "skills"],
+            ["smdp-planner", "playroom", "skills", "-e", "toys=light", "-x", "goal_count=0"],
+        ),
+    ],
+)
+def test_the_papers_figures_draw_their_data(space, figures, run):
+    analyses = analyse_all(collect([space.run(*run).folder]))
+    for name in figures:
+        assert all(axes.has_data() for axes in study_figure(name)(analyses).axes), name

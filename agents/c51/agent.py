@@ -68,7 +68,6 @@ class C51(glue.Agent):
         self.params_in_force = dataclasses.asdict(settings)
         # More threads only slow a small network down, and results would depend on their number.
         torch.set_num_threads(1)
-        torch.set_flush_denormal(True)
         torch.manual_seed(seed)
         network = self.network(self._inputs, self._count, settings)
         loss = None if type(self).loss is C51.loss else self.loss

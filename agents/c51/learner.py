@@ -92,6 +92,14 @@ class Learner:
         """Learn from one planned batch. Returns the distributions [A, N] that `newest` had."""
         frames, targets, shares = self.planned.pop()
         frames[-1] = newest
+        # Unlikely atoms and idle moments underflow, which some processors are very slow at.
+        torch.set_flush_denormal(True)
+        try:
+            return self._descend(frames, targets, shares)
+        finally:
+            torch.set_flush_denormal(False)
+
+    def _descend(self, frames: NDArray[Any], targets: Tensor, shares: Tensor) -> NDArray[Any]:
         inputs, network = self._inputs(frames), self.online
         if self._by_hand:
             assert isinstance(network, Perceptron)

@@ -49,10 +49,11 @@ class SmdpOptions(OptionLearner):
         self._tries: list[list[int]] = []
         self._firings = [0] * self.events.capacity
         self._masked: dict[int, list[int]] = {}  # the choices last open in each masked state
+        self._every_choice = range(self.actions + self.events.capacity)
         self._turn = 0
         self._intrinsic = 0.0
 
-    def meet(self, state: int) -> None:
+    def meet(self, observation: Any) -> None:
         self.values.append([self.initial] * self.actions + [UNAVAILABLE] * self.events.capacity)
         self.best.append(self.initial)
         self.entries.append([NOWHERE] * self.events.capacity)
@@ -185,5 +186,5 @@ class SmdpOptions(OptionLearner):
 
     def _with_options(self, allowed: Sequence[int], row: list[float]) -> Sequence[int]:
         if len(allowed) == self.actions:
-            return range(len(row))
+            return self._every_choice
         return [*allowed, *range(self.actions, len(row))]

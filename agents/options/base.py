@@ -27,7 +27,7 @@ class OptionLearner(glue.Agent):
     def prepare(self, spec: glue.TaskSpec) -> None:
         raise NotImplementedError
 
-    def meet(self, state: int) -> None:
+    def meet(self, observation: Any) -> None:
         """Make room for a new state."""
         raise NotImplementedError
 
@@ -54,6 +54,7 @@ class OptionLearner(glue.Agent):
         if len(spec.events) > _MOST_EVENTS:
             raise glue.IncompatibleError(f"it takes at most {_MOST_EVENTS} events")
         self.events = DeclaredEvents(spec.events) if spec.events else FoundEvents(self.max_options)
+        self._every_action = range(self.actions)
         self.streams = Streams(seed)
         self.running: list[tuple[int, int]] = []  # options, outermost first, with their deadlines
         self.goal: str | None = None
@@ -129,7 +130,7 @@ class OptionLearner(glue.Agent):
             return UNSEEN
         state = self._states[key] = len(self._states)
         self.events.meet(observation)
-        self.meet(state)
+        self.meet(observation)
         return state
 
     def _arrive(self, reward: float, state: int, discount: float) -> None:
@@ -155,7 +156,8 @@ class OptionLearner(glue.Agent):
                 break
 
     def _act(self, state: int, info: Info) -> int:
-        allowed, running = common.allowed_actions(info, self.actions), self.running
+        allowed = common.allowed_actions(info, self.actions) if info else self._every_action
+        running = self.running
         frozen, rng = self.streams.frozen, self.streams.rng
         if state == UNSEEN or (frozen and rng.random() < self._rehearsal.get("noise", 0)):
             choice = rng.choice(allowed)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 import glue
 
 _FIRST_LANDMARK = 4
@@ -16,19 +18,26 @@ class DeclaredEvents:
         self.capacity = len(events)
         self._events = events
         self._holding: list[int] = []  # for each state, a bit for each event whose value it has
+        self._families: dict[str, int] = {}
 
     def meet(self, observation: Any) -> None:
         self._holding.append(sum(e.holds(observation) << bit for bit, e in enumerate(self._events)))
+
+    def guise(self, observation: Any) -> tuple[int, int]:
+        """Of the newest state: a number for all that is not salient in it, and what it holds."""
+        for event in self._events:
+            observation = _without(observation, event.part) if event.part else observation
+        return self._families.setdefault(repr(observation), len(self._families)), self._holding[-1]
 
     def fired(self, state: int, reward: float, next_state: int) -> int:
         """A bit for each event that a transition fires."""
         return self._holding[next_state] & ~self._holding[state]
 
     def save(self) -> Any:
-        return self._holding
+        return [self._holding, self._families]
 
     def load(self, saved: Any) -> None:
-        self._holding = saved
+        self._holding, self._families = saved
 
 
 class FoundEvents:
@@ -49,6 +58,10 @@ class FoundEvents:
         if due:
             self.names.append(f"landmark_{len(self.names)}")
 
+    def guise(self, observation: Any) -> tuple[int, int]:
+        """With no salient parts, each state is a family of its own."""
+        return len(self._landmarks), 0
+
     def fired(self, state: int, reward: float, next_state: int) -> int:
         return (reward > 0) | (self._landmarks[next_state] if next_state != state else 0)
 
@@ -57,3 +70,12 @@ class FoundEvents:
 
     def load(self, saved: Any) -> None:
         self.names, self._landmarks = saved
+
+
+def _without(value: Any, path: Sequence[Any]) -> Any:
+    if not path or value is None:
+        return None
+    rest = value.tolist() if isinstance(value, np.ndarray) else value
+    rest = dict(rest) if isinstance(rest, dict) else list(rest)
+    rest[path[0]] = _without(rest[path[0]], path[1:])
+    return rest

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import glue
 
 from .. import common
+from .analogy import Analogy
 from .base import OptionLearner
 from .sweeping import Model, Sweeper
 
@@ -21,6 +22,9 @@ class SmdpPlanner(OptionLearner):
         float | None, "The discount: the task's, else 0.95 with events and 0.98 without.", _SHARE
     ] = None
     optimism: Annotated[float, "The value of an untried action."] = 10.0
+    dullness: Annotated[float, "Its share, if like states show that it finds nothing.", _SHARE] = (
+        0.6
+    )
     bonus: Annotated[
         float, "Over n, and times how much it varies, for an action tried n times.", glue.Range(0)
     ] = 0.8
@@ -34,14 +38,16 @@ class SmdpPlanner(OptionLearner):
         self.params_in_force = {"gamma": self._gamma}
         self.model = Model(self.actions, self.wariness)
         self.behaviour = Sweeper(self.model, self.model.tries, self._gamma, stops=0)
+        self._analogy = Analogy(self.actions)
         self.options: dict[int, Sweeper] = {}
         self._shakiness = [1.0] * self.events.capacity
 
-    def meet(self, state: int) -> None:
+    def meet(self, observation: Any) -> None:
         self.model.meet()
         self.behaviour.meet(self.actions, self.optimism)
         for option in self.options.values():
             option.meet(self.actions, 0.0)
+        self._temper(self._analogy.meet(*self.events.guise(observation)))
 
     def learn(
         self, state: int, action: int, reward: float, discount: float, next_state: int, fired: int
@@ -53,6 +59,7 @@ class SmdpPlanner(OptionLearner):
         # Paid once, the bonus's share of the mean is bonus / n.
         paid = reward + (self.bonus * self.model.variability(action) if tries == 1 else 0.0)
         self.behaviour.add(state, action, paid, discount, next_state, fired)
+        self._temper(self._analogy.learn(state, action, next_state, bool(fired or reward)))
         self.behaviour.sweep(self.backups)
         for index, option in self.options.items():
             option.add(state, action, fired >> index & 1, discount, next_state, fired)
@@ -86,6 +93,7 @@ class SmdpPlanner(OptionLearner):
             "model": self.model.save(),
             "behaviour": self.behaviour.save(),
             "options": [[index, option.save()] for index, option in self.options.items()],
+            "analogy": self._analogy.save(),
             "shakiness": self._shakiness,
         }
 
@@ -95,7 +103,14 @@ class SmdpPlanner(OptionLearner):
         self.behaviour.load(state["behaviour"])
         for index, saved in state["options"]:
             self._create(index).load(saved)
+        self._analogy.load(state["analogy"])
         self._shakiness = state["shakiness"]
+
+    def _temper(self, dull: list[tuple[int, int]]) -> None:
+        for state, action in dull:
+            if not self.model.tries[state][action]:
+                self.behaviour.values[state][action] = self.optimism * self.dullness
+                self.behaviour.touch(state)
 
     def _create(self, index: int) -> Sweeper:
         option = Sweeper(self.model, self.model.wary_tries, self._gamma, stops=1 << index)

@@ -5,6 +5,7 @@ where a process was when it crashed, at no cost in messages.
 """
 
 import ctypes
+import inspect
 from typing import TypeVar
 
 from .errors import GlueError, Role
@@ -32,11 +33,6 @@ class Board(ctypes.Structure):
     steps_expected: int
     recent_return: float
 
-    _fields_ = tuple(
-        (name, ctypes.c_double if kind is float else ctypes.c_int64)
-        for name, kind in __annotations__.items()
-    )
-
     def latest_call(self, role: Role) -> str:
         return CALLS[self.agent_call if role == "agent" else self.env_call]
 
@@ -59,3 +55,9 @@ class Board(ctypes.Structure):
         if self.episode:
             error.episode, error.step = self.episode, self.step
         return error
+
+
+Board._fields_ = [
+    (name, ctypes.c_double if kind is float else ctypes.c_int64)
+    for name, kind in inspect.get_annotations(Board).items()
+]

@@ -2,8 +2,9 @@
 
 import operator
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Annotated, Any, cast
 
+import msgspec
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
@@ -33,7 +34,9 @@ def conformer(space: spaces.Space[Any], what: str, copy: bool = True) -> Conform
     if isinstance(space, spaces.Tuple):
         return _tuple([conformer(s, f"{what}[{i}]", copy) for i, s in enumerate(space)], refuse)
     if isinstance(space, spaces.Dict):
-        return _dict({k: conformer(s, f"{what}[{k!r}]", copy) for k, s in space.items()}, refuse)
+        whole = _dict({k: conformer(s, f"{what}[{k!r}]", copy) for k, s in space.items()}, refuse)
+        simple = all(isinstance(s, spaces.Discrete) and k.isidentifier() for k, s in space.items())
+        return _dict_of_integers(space, whole) if simple else whole
     array = _array(space, refuse, copy)
     if isinstance(space, spaces.MultiDiscrete):
         return _within(array, space.start, space.start + (space.nvec - 1), refuse)
@@ -104,6 +107,29 @@ def _dict(parts: dict[str, Conform], refuse: _Refuse) -> Conform:
     return conform
 
 
+def _dict_of_integers(space: spaces.Dict, slowly: Conform) -> Conform:
+    """The same check in one call, for the usual case. The slow way decides all others."""
+    fields = [
+        (f"_{place}", Annotated[int, msgspec.Meta(ge=int(part.start), lt=int(part.start + part.n))])
+        for place, part in enumerate(cast(list[spaces.Discrete[Any]], space.values()))
+    ]
+    keys = list(space)
+    names = {name: key for (name, _), key in zip(fields, keys, strict=True)}
+    shape = msgspec.defstruct("Parts", fields, rename=names, forbid_unknown_fields=True)
+
+    def conform(value: Any) -> Any:
+        try:
+            return (
+                msgspec.to_builtins(msgspec.convert(value, shape))
+                if type(value) is dict
+                else slowly(value)
+            )
+        except msgspec.ValidationError:
+            return slowly(value)
+
+    return conform
+
+
 def _array(space: spaces.Space[Any], refuse: _Refuse, copy: bool) -> Conform:
     dtype, shape = np.dtype(space.dtype), space.shape
 
@@ -119,10 +145,10 @@ def _array(space: spaces.Space[Any], refuse: _Refuse, copy: bool) -> Conform:
         if array.dtype.kind not in "biuf":
             raise refuse(value, "it does not hold numbers")
         with np.errstate(all="ignore"):
-            cast = array.astype(dtype, order="C")
-        if dtype.kind != "f" and not np.array_equal(cast, array):
+            converted = array.astype(dtype, order="C")
+        if dtype.kind != "f" and not np.array_equal(converted, array):
             raise refuse(value, f"its values do not fit {dtype}")
-        return cast
+        return converted
 
     return conform
 

@@ -90,6 +90,11 @@ class Copies:
             finals or None,
         )
 
+    def cleanup(self) -> None:
+        for slot in self.slots:
+            if slot.state != "new" and not slot.in_call:
+                slot.cleanup()
+
     def _each(self, values: Sequence[Any]) -> Sequence[Any]:
         if len(values) != len(self.slots):
             raise BadValueError(f"{len(values)} values came for {len(self.slots)} copies")

@@ -116,6 +116,8 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
 
     def close_extras(self, **keywords: Any) -> None:
         self._latest = None
+        for worker, _ in self._shares:
+            worker.close()
         self._hosting.close()
 
     def _seeds(self, seed: int | list[int | None] | None) -> list[int | None]:

@@ -3,10 +3,12 @@
 import os
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol
 
 from ..core.copies import Copies, Starts, Steps
+from ..core.errors import GlueError
 from ..core.spec import TaskSpec
 from ..processes.guest import Guest
 from ..protocol.caller import reply_decoder
@@ -23,6 +25,7 @@ class Worker(Protocol):
     def init(self, seed: int) -> TaskSpec: ...
     def start(self, seeds: list[int | None], options: Any, mask: list[bool] | None) -> None: ...
     def step(self, actions: list[Any], restart: bool) -> None: ...
+    def close(self) -> None: ...
 
 
 class _Batched:
@@ -49,6 +52,9 @@ class _Batched:
         self._caller.ask("batch_step", {"actions": actions, "restart": restart})
         self.answer = self._hear_steps
 
+    def close(self) -> None:
+        """Its process cleans up its own copies when it leaves."""
+
 
 class _Held:
     """Copies that this process steps itself: objects, or proxies that wait in a thread each."""
@@ -66,6 +72,12 @@ class _Held:
 
     def step(self, actions: list[Any], restart: bool) -> None:
         self._begin(partial(self._copies.step, actions, restart))
+
+    def close(self) -> None:
+        if self._thread:
+            self._thread.shutdown()
+        with suppress(GlueError):  # a process that has died has nothing to clean up
+            self._copies.cleanup()
 
     def _begin(self, work: Callable[[], Any]) -> None:
         self.answer = self._thread.submit(work).result if self._thread else work

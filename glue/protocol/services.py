@@ -83,8 +83,7 @@ class BatchService:
         self.copies = Copies([])
 
     def batch_init(self, seed: Count, count: Annotated[int, msgspec.Meta(ge=1, le=1 << 20)]) -> Map:
-        for slot in self.copies.slots:
-            slot.cleanup()
+        self.copies.cleanup()
         self.copies = Copies([self._new_slot() for _ in range(count)])
         return {"spec": self.copies.init(seed).as_data()}
 

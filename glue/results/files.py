@@ -40,8 +40,8 @@ class Table:
     """A CSV file. Rows go straight to the kernel, so killing the process loses none."""
 
     def __init__(self, path: Path | None, header: str, size: int = 0) -> None:
-        """`size` is how much of an existing file to keep."""
-        self._path, self.size = path, size
+        """`size` is how much of an existing file `begin` is to keep."""
+        self._path, self._header, self.size = path, header, size
         if path is None:
             return
         with writing(path):
@@ -50,9 +50,13 @@ class Table:
             )
             if os.fstat(self._file).st_size < size:
                 raise StorageError(f"{path} is shorter than it was at the checkpoint")
-            os.ftruncate(self._file, size)
-        if not size:
-            self.append(f"{header}\n")
+
+    def begin(self) -> None:
+        if self._path is not None:
+            with writing(self._path):
+                os.ftruncate(self._file, self.size)
+        if not self.size:
+            self.append(f"{self._header}\n")
 
     def append(self, rows: str) -> None:
         if self._path is None:

@@ -47,6 +47,11 @@ class FolderRecorder:
         }
         board.episodes_done, board.steps_done = self.episodes, self.steps
 
+    def begin(self) -> None:
+        """Write the headers; or, in a resumed run, drop the rows that will be played again."""
+        for table in self._tables.values():
+            table.begin()
+
     def episode(self, steps: int, total: float, terminal: bool) -> None:
         row = f"{self.episodes + 1},{steps},{total!r},{terminal:d},{self.phase}\n"
         self._tables["episodes"].append(row)

@@ -10,7 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from ..core.board import NOBODY, STOP_NOW, Board
-from ..core.errors import GlueError, OrderError, StoppedError, StorageError, UsageError
+from ..core.errors import (
+    GlueError,
+    OrderError,
+    StoppedError,
+    StorageError,
+    UnsupportedError,
+    UsageError,
+)
 from ..core.seeds import derive
 from ..processes.conducting import conduct
 from ..processes.connection import hello_patience, patience
@@ -99,12 +106,15 @@ class Host:
         said = {"version": version, "name": name, "parameters": parameters, "files": files or {}}
         with blaming("experiment"):
             hello = read_hello({**said, "role": "experiment", "capabilities": capabilities})
+        # run.json says so too, but it is data that anyone may have written.
+        if self._plan.resume and "resume" not in hello.capabilities:
+            raise UnsupportedError("it cannot be resumed", role="experiment")
         params, record = settle(
             hello, self._plan.experiment or Choice(hello.name), self._source, {}
         )
         self._control.introduce(role="experiment", component=record)
         self._greeted = True
-        may_swap = not (self._source and self._source.form == "attached")
+        may_swap = not (self._plan.resume or (self._source and self._source.form == "attached"))
         handlers = handlers_of(SessionService(self._stage, self._venue, may_swap), "rl_")
         for call, handler in handlers.items():
             self.dispatcher.handlers[call] = traced(call, handler) if self._plan.trace else handler

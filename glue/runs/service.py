@@ -167,7 +167,7 @@ class SessionService:
         rehearse: bool = False,
     ) -> Map:
         if not self._may_swap:
-            raise UnsupportedError("only an experiment that glue itself started may swap")
+            raise UnsupportedError("only an experiment that glue has started afresh may swap")
         if (agent is None) == (env is None):
             raise ParameterError("a swap replaces either the agent or the environment")
         swap = self._stage.swap_env if agent is None else self._stage.swap_agent

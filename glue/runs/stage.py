@@ -62,6 +62,8 @@ class Stage:
         self.env.open()
         books = self._resumed.books if self._resumed else Books()
         self.recorder = FolderRecorder(self._folder, board, books)
+        if not plan.resume:  # a resumed run keeps its rows until it is sure to carry on
+            self.recorder.begin()
         self.loop = Loop(self.agent.slot, self.env.slot, self.recorder, board)
         for seat in (self.agent, self.env):
             self._venue.control.introduce(role=seat.hello.role, component=seat.record)
@@ -85,6 +87,8 @@ class Stage:
         else:
             self.before_init = (self.recorder.episodes, self.recorder.steps)
             self.recorder.returns.clear()
+        if self._plan.resume and not self._phases:
+            self.recorder.begin()
         self._begin_phase(self.before_init[0], "init", {})
         return spec
 

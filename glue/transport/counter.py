@@ -13,7 +13,7 @@ from ..core.errors import ParameterError
 from . import keys
 from .remote import KEEPALIVE, host_of
 from .spin import Spinner
-from .wire import close_watched, context, new_socket, pending_events, watch
+from .wire import MORE, Quick, close_watched, context, new_socket, pending_events, source_of, watch
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -21,6 +21,9 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 class Visitor(NamedTuple):
     identity: bytes
     descriptor: int
+
+
+_NOBODY = Visitor(b"", -1)
 
 
 class _OneKey:
@@ -37,7 +40,9 @@ class Counter:
     def __init__(self, address: str) -> None:
         self._socket = router = new_socket(zmq.ROUTER)
         self._monitor = watch(router, zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED)
-        self._spinner = Spinner(lambda: router.poll(0))
+        self._quick = Quick(router)
+        self._spinner = Spinner(self._quick.readable)
+        self._latest = _NOBODY
         self._connections: dict[int, bytes | None] = {}
         self._closing = ExitStack()
         self._closing.callback(close_watched, router, self._monitor)
@@ -51,19 +56,24 @@ class Counter:
     def receive(self, timeout: float) -> tuple[Visitor, bytes] | None:
         if not (timeout and self._spinner.spin()) and not self._socket.poll(int(timeout * 1000)):
             return None
-        identity, *frames = self._socket.recv_multipart(copy=False)
-        if len(frames) != 1:
+        identity = self._quick.recv()
+        known = self._latest if identity == self._latest.identity else None
+        frame = self._quick.recv(0, known is not None)  # as a Frame, if its source is needed
+        if self._quick.has_more():
+            self._socket.recv_multipart()
             return None
-        visitor = Visitor(identity.bytes, int(frames[0].get(zmq.SRCFD)))
-        if self._connections.get(visitor.descriptor) != visitor.identity:
-            self._note_events()
-            if self._connections.get(visitor.descriptor, b"") is not None:
-                return None  # its sender has gone
-            self._connections[visitor.descriptor] = visitor.identity
-        return visitor, frames[0].bytes
+        if known:
+            return known, frame
+        visitor = Visitor(identity, source_of(frame) or -1)
+        self._note_events()
+        if self._connections.get(visitor.descriptor, b"") not in (None, identity):
+            return None  # its sender has gone
+        self._connections[visitor.descriptor], self._latest = identity, visitor
+        return visitor, frame.bytes
 
     def reply(self, visitor: Visitor, message: bytes) -> None:
-        self._socket.send_multipart([visitor.identity, message])
+        self._quick.send(visitor.identity, MORE)
+        self._quick.send(message)
 
     def is_present(self, visitor: Visitor) -> bool:
         self._note_events()
@@ -78,6 +88,7 @@ class Counter:
                 self._connections[descriptor] = None
             else:
                 self._connections.pop(descriptor, None)
+                self._latest = _NOBODY
 
     def _bind(self, address: str) -> None:
         try:

@@ -11,6 +11,7 @@ from time import perf_counter
 
 _WINDOW = 1e-3  # beyond this, a wake-up is small beside the wait
 _CROWDED = 100e-6  # a yield that takes this long shows that others want the core
+_SHARED = 2e-6  # and one that takes this long, that the peer may be on the same core
 _SAVED_BY_A_CATCH = 10e-6
 _REPAID_BY_A_SLEEP = 1e-6
 _MOST_CREDIT = 5e-3
@@ -21,7 +22,7 @@ class Spinner:
     def __init__(self, ready: Callable[[], object], eager_looks: int = 0) -> None:
         """`eager_looks` come before the core is first offered to another process."""
         self._ready = ready
-        self._eager = range(eager_looks)
+        self._eager = self._looks = range(eager_looks)
         self._credit = _MOST_CREDIT
 
     def spin(self) -> bool:
@@ -30,7 +31,7 @@ class Spinner:
             self._credit += _REPAID_BY_A_SLEEP
             return False
         ready = self._ready
-        for _ in self._eager:
+        for _ in self._looks:
             if ready():
                 self._credit += _SAVED_BY_A_CATCH
                 return True
@@ -42,5 +43,6 @@ class Spinner:
                 self._credit = max(min(self._credit, _MOST_CREDIT) - (now - start), -_MOST_DEBT)
                 return False
             if ready():
+                self._looks = range(0) if now - before > _SHARED else self._eager
                 self._credit += _SAVED_BY_A_CATCH
                 return True

@@ -5,7 +5,8 @@ import secrets
 import struct
 import time
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,8 +22,7 @@ Idle = Callable[[], None]
 
 TICK = 0.05
 
-# Plain integers, and the backend's own methods: pyzmq's enums and wrappers show in a step's time.
-_EVENTS, _POLLIN, _MORE, _NOBLOCK, _HAS_MORE = (
+_EVENTS, _POLLIN, MORE, _NOBLOCK, _HAS_MORE = (
     flag.value for flag in (zmq.EVENTS, zmq.POLLIN, zmq.SNDMORE, zmq.NOBLOCK, zmq.RCVMORE)
 )
 _CURVE_OVERHEAD = 64
@@ -64,6 +64,16 @@ def new_socket(kind: int, **options: Any) -> Socket:
     return socket
 
 
+class Quick:
+    """A socket's own methods, with plain integers: pyzmq's wrappers show in a step's time."""
+
+    def __init__(self, socket: Socket) -> None:
+        backend: Any = super(zmq.Socket, socket)
+        self.send, self.recv, get = backend.send, backend.recv, backend.get
+        self.readable: Callable[[], int] = lambda: get(_EVENTS) & _POLLIN
+        self.has_more: Callable[[], int] = partial(get, _HAS_MORE)
+
+
 def watch(socket: Socket, events: int) -> Socket:
     # pyzmq's default address comes from a file descriptor, and clashes when one is reused.
     return socket.get_monitor_socket(events, f"inproc://monitor-{secrets.token_hex(8)}")
@@ -74,6 +84,13 @@ def close_watched(socket: Socket, monitor: Socket) -> None:
         socket.disable_monitor()
         monitor.close(linger=0)
         socket.close()
+
+
+def source_of(frame: zmq.Frame) -> int | None:
+    """The descriptor of a frame's connection. An old peer, such as JeroMQ 0.3, has none."""
+    with suppress(zmq.ZMQError):
+        return int(frame.get(zmq.SRCFD))
+    return None
 
 
 def pending_events(monitor: Socket) -> list[tuple[int, int]]:
@@ -97,9 +114,8 @@ class Wire:
         self._socket = socket
         self._monitor = watch(socket, events)
         self._closed_by_peer = False
-        backend: Any = super(zmq.Socket, socket)
-        self._get, self._send, self._recv = get, _, _ = backend.get, backend.send, backend.recv
-        self._spinner = Spinner(lambda: get(_EVENTS) & _POLLIN)
+        self._quick = Quick(socket)
+        self._spinner = Spinner(self._quick.readable)
 
     def send(self, message: Encoded) -> None:
         raise NotImplementedError
@@ -133,7 +149,8 @@ class Listener(Wire):
     """Glue's end: a ROUTER that deals only with the peer whose routing id is the secret."""
 
     def __init__(self, folder: Path, idle: Idle, tcp: bool = False) -> None:
-        super().__init__(new_socket(zmq.ROUTER, router_mandatory=True), idle)
+        events = zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED
+        super().__init__(new_socket(zmq.ROUTER, router_mandatory=True), idle, events)
         address = f"ipc://{folder / secrets.token_hex(4)}"
         self._socket.bind(address)
         if tcp:
@@ -142,14 +159,14 @@ class Listener(Wire):
         self.contact = Contact(address, secrets.token_hex(16), tcp_address)
         self.connected = False
         self._peer = self.contact.secret.encode()
-        self._descriptor: int | None = None
-        self._next_check = 0.0
+        self._identified = False
+        self._connections: set[int] = set()  # those that may be the peer's
 
     def send(self, message: Encoded) -> None:
-        send = self._send
+        send = self._quick.send
         while True:
             try:
-                send(self._peer, _MORE | _NOBLOCK)
+                send(self._peer, MORE | _NOBLOCK)
                 break
             except zmq.ZMQError as error:
                 if error.errno != zmq.EHOSTUNREACH:
@@ -164,25 +181,34 @@ class Listener(Wire):
     def receive(self) -> bytes:
         while True:
             self._await_message()
-            if self._recv() == self._peer:
+            if self._quick.recv() == self._peer:
                 break
-            while self._get(_HAS_MORE):
-                self._recv()
+            while self._quick.has_more():
+                self._quick.recv()
             self.check()  # strangers must not keep a wait from ending
-        if self._descriptor is None:
-            frame = self._socket.recv(copy=False)
-            pending_events(self._monitor)  # those of strangers, whose descriptors may be reused
-            self.connected, self._descriptor = True, int(frame.get(zmq.SRCFD))
-            message = frame.bytes
+        if not self._identified:
+            message = self._identify(self._socket.recv(copy=False))
         else:
-            message = self._recv()
-        if self._get(_HAS_MORE):
+            message = self._quick.recv()
+        if self._quick.has_more():
             raise ProtocolError("a message must be one frame, from a DEALER socket")
         return message
 
+    def _identify(self, frame: zmq.Frame) -> bytes:
+        """Learn from its first message which connection is the peer's."""
+        for event, descriptor in pending_events(self._monitor):
+            self._note(event, descriptor)
+        self._connections &= {source} if (source := source_of(frame)) else self._connections
+        self.connected = self._identified = True
+        self._closed_by_peer = not self._connections
+        return frame.bytes
+
     def _note(self, event: int, descriptor: int) -> None:
-        if descriptor == self._descriptor:
-            self._closed_by_peer = True
+        if event == zmq.EVENT_DISCONNECTED:
+            self._connections.discard(descriptor)
+            self._closed_by_peer = self._identified and not self._connections
+        elif not self._identified:
+            self._connections.add(descriptor)
 
 
 class Dialer(Wire):
@@ -195,14 +221,14 @@ class Dialer(Wire):
 
     def send(self, message: Encoded) -> None:
         try:
-            self._send(joined(message), _NOBLOCK)
+            self._quick.send(joined(message), _NOBLOCK)
         except zmq.Again:
             self.check()
             raise DisconnectedError("its connection closed") from None
 
     def receive(self) -> bytes:
         self._await_message()
-        message: bytes = self._recv()
+        message: bytes = self._quick.recv()
         return message
 
     def next_event(self) -> int | None:

@@ -20,8 +20,8 @@ static const int64_t TICK_NS = 100000000, SECOND_NS = 1000000000;
 
 /* Watching for a message beats sleeping only while a core is free. So each message caught earns
  * the wake-up that it saved, each miss costs the time that it burned, and in debt we sleep. */
-static const int64_t WINDOW_NS = 1000000, CROWDED_NS = 100000, CATCH_NS = 10000, REPAID_NS = 1000,
-                     MOST_CREDIT_NS = 5000000, MOST_DEBT_NS = 10000000;
+static const int64_t WINDOW_NS = 1000000, CROWDED_NS = 100000, SHARED_NS = 2000, CATCH_NS = 10000,
+                     REPAID_NS = 1000, MOST_CREDIT_NS = 5000000, MOST_DEBT_NS = 10000000;
 
 typedef struct {
     char *memory;
@@ -35,6 +35,7 @@ static struct {
     msgpack_zone *zone;
     lane lane, offered;
     int64_t credit;
+    bool core_is_shared; /* so that looking before a yield only keeps the peer waiting */
 } to;
 
 static int64_t now(clockid_t clock) {
@@ -52,11 +53,12 @@ static bool spin(bool (*take)(void), int eager_looks) {
         return false;
     }
     bool taken = false;
-    for (int look = 0; look < eager_looks && !taken; look++) taken = take();
+    for (int look = 0; look < eager_looks && !to.core_is_shared && !taken; look++) taken = take();
     for (int64_t start = taken ? 0 : now(CLOCK_MONOTONIC), time = start; !taken; taken = take()) {
         int64_t before = time;
         sched_yield();
         time = now(CLOCK_MONOTONIC);
+        to.core_is_shared = time - before > SHARED_NS;
         if (time - before > CROWDED_NS || time - start > WINDOW_NS) {
             to.credit -= time - start;
             if (to.credit < -MOST_DEBT_NS) to.credit = -MOST_DEBT_NS;

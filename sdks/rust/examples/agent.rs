@@ -15,7 +15,8 @@ struct QTable {
 impl QTable {
     /// The best action in a state, and its value.
     fn best(&self, state: i64) -> (i64, f64) {
-        let valued = self.actions.iter().map(|&action| (action, *self.values.get(&(state, action)).unwrap_or(&1.0)));
+        let valued =
+            self.actions.iter().map(|&action| (action, *self.values.get(&(state, action)).unwrap_or(&1.0)));
         valued.fold((0, f64::NEG_INFINITY), |best, next| if next.1 > best.1 { next } else { best })
     }
 }
@@ -26,7 +27,12 @@ impl Agent for QTable {
             return Err(Error::new("incompatible", "it needs Discrete observations and actions"));
         }
         let actions = (spec["actions"]["start"].int()?..).take(spec["actions"]["n"].int()?).collect();
-        Ok(Self { alpha: params["alpha"].float()?, gamma: params["gamma"].float()?, actions, ..Self::default() })
+        Ok(Self {
+            alpha: params["alpha"].float()?,
+            gamma: params["gamma"].float()?,
+            actions,
+            ..Self::default()
+        })
     }
 
     fn start(&mut self, observation: &Value) -> Result<Value> {
@@ -49,6 +55,10 @@ impl Agent for QTable {
 }
 
 fn main() {
-    let about = About::new("q-table").parameter("alpha", 0.5, "The step size.").parameter("gamma", 0.99, "The discount.");
+    let about = About::new("q-table").parameter("alpha", 0.5, "The step size.").parameter(
+        "gamma",
+        0.99,
+        "The discount.",
+    );
     glue::serve_agent::<QTable>(about);
 }

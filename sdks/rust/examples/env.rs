@@ -9,7 +9,8 @@ struct Chain {
 
 impl Environment for Chain {
     fn init(params: &Value, _seed: u64) -> Result<(Self, Spec)> {
-        let layout: Option<Vec<_>> = params["layout"].text()?.chars().map(|digit| digit.to_digit(2)).collect();
+        let layout: Option<Vec<_>> =
+            params["layout"].text()?.chars().map(|digit| digit.to_digit(2)).collect();
         let layout = layout
             .filter(|layout| !layout.is_empty())
             .ok_or(Error::new("parameter", "layout must be a string of 0 and 1"))?;
@@ -32,5 +33,9 @@ impl Environment for Chain {
 }
 
 fn main() {
-    glue::serve_environment::<Chain>(About::new("chain").parameter("layout", "0110100110", "The right action at each link."));
+    glue::serve_environment::<Chain>(About::new("chain").parameter(
+        "layout",
+        "0110100110",
+        "The right action at each link.",
+    ));
 }

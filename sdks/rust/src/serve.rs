@@ -64,7 +64,9 @@ impl Server {
             let call = call.text().unwrap_or_default();
             let verb = call.strip_prefix(prefix).filter(|verb| verbs.contains(verb));
             let outcome = match (call, verb) {
-                (_, Some("step" | "end")) if !self.playing => Err(Error::new("order", "no episode is under way")),
+                (_, Some("step" | "end")) if !self.playing => {
+                    Err(Error::new("order", "no episode is under way"))
+                }
                 (_, Some(verb)) if self.ready || verb == "init" => return Some((verb.into(), arguments)),
                 (_, Some(_)) => Err(Error::new("order", "init must come first")),
                 ("hello", _) => Ok(self.hello.clone()),
@@ -130,7 +132,8 @@ impl<'a, T> Simulator<'a, T> {
     /// The first report is of nothing. After a reset, only the observation counts.
     pub fn report(&mut self, step: Result<Step>) -> Order {
         if let Some(resetting) = self.resetting.take() {
-            self.server.playing = step.as_ref().is_ok_and(|step| resetting || !(step.terminal || step.truncated));
+            self.server.playing =
+                step.as_ref().is_ok_and(|step| resetting || !(step.terminal || step.truncated));
             self.server.reply(step.map(|Step { reward, observation, terminal, truncated }| {
                 map! {"observation" => observation, "reward" => reward, "terminal" => terminal, "truncated" => truncated}
             }));
@@ -138,7 +141,8 @@ impl<'a, T> Simulator<'a, T> {
         while let Some((verb, arguments)) = self.server.next("env_", &["init", "start", "step", "metrics"]) {
             match verb.as_str() {
                 "init" => {
-                    let made = arguments["seed"].int().and_then(|seed| (self.init)(&self.server.params, seed));
+                    let made =
+                        arguments["seed"].int().and_then(|seed| (self.init)(&self.server.params, seed));
                     let outcome = made.map(|(world, spec)| {
                         self.world = Some(world);
                         map! {"spec" => Value::Map(spec.0)}
@@ -165,11 +169,14 @@ impl<'a, T> Simulator<'a, T> {
 
 /// Serves until glue has finished or gone.
 pub fn serve_environment<E: Environment>(about: About) {
-    let mut simulator = Simulator::connect(&about, E::init, E::METRICS.then_some(E::metrics as fn(&E) -> Value));
+    let mut simulator =
+        Simulator::connect(&about, E::init, E::METRICS.then_some(E::metrics as fn(&E) -> Value));
     let mut step = Ok(Step::default());
     loop {
         step = match (simulator.report(step), &mut simulator.world) {
-            (Order::Reset(seed), Some(task)) => task.start(seed).map(|observation| Step { observation, ..Step::default() }),
+            (Order::Reset(seed), Some(task)) => {
+                task.start(seed).map(|observation| Step { observation, ..Step::default() })
+            }
             (Order::Act(action), Some(task)) => task.step(&action),
             _ => return,
         };
@@ -183,7 +190,8 @@ pub fn serve_agent<A: Agent>(about: About) {
     while let Some((verb, arguments)) = server.next("agent_", &["init", "start", "step", "end", "metrics"]) {
         let (reward, seen) = (arguments["reward"].float().unwrap_or_default(), &arguments["observation"]);
         let Some(agent): Option<&mut A> = made.as_mut().filter(|_| verb != "init") else {
-            let agent = arguments["seed"].int().and_then(|seed| A::init(&server.params, &arguments["spec"], seed));
+            let agent =
+                arguments["seed"].int().and_then(|seed| A::init(&server.params, &arguments["spec"], seed));
             server.initialised(agent.map(|agent| made = Some(agent)).map(|()| map! {}));
             continue;
         };

@@ -21,11 +21,15 @@ impl Space {
     /// Gymnasium's Box, whose dtype is that of its bounds.
     pub fn bounded<T: Element + Into<Value>>(shape: &[u32], low: T, high: T) -> Self {
         let (low, high): (Value, Value) = (low.into(), high.into());
-        Self(map! {"type" => "box", "shape" => shape.to_vec(), "dtype" => T::NAME, "low" => low, "high" => high})
+        Self(
+            map! {"type" => "box", "shape" => shape.to_vec(), "dtype" => T::NAME, "low" => low, "high" => high},
+        )
     }
 
     pub fn text(min_length: usize, max_length: usize, charset: &str) -> Self {
-        Self(map! {"type" => "text", "min_length" => min_length, "max_length" => max_length, "charset" => charset})
+        Self(
+            map! {"type" => "text", "min_length" => min_length, "max_length" => max_length, "charset" => charset},
+        )
     }
 
     pub fn tuple(spaces: Vec<Space>) -> Self {
