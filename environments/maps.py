@@ -26,7 +26,7 @@ def parse_map(text: str, name: str = "the map") -> list[str]:
     """Case, blank lines, and the separators and quotes of a spreadsheet make no difference."""
     rows: list[str] = []
     for number, line in enumerate(text.splitlines(), start=1):
-        if not (row := re.sub(r'[\s,;"]', "", line).upper()):
+        if (row := re.sub(r'[\s,;"]', "", line).upper()) in ("", "SEP="):
             continue
         if re.search(r"[,;]\s*[,;]", line.strip(' \t,;"')):
             raise glue.ParameterError(f"{name}, line {number}: a cell is empty; write F for floor")

@@ -36,6 +36,9 @@ class Playroom(Task):
     eye to hand or marker, the hand to eye or marker, and the marker to eye or hand. 11 uses a
     toy, and 12 pushes a button. An action that does not apply does nothing.
 
+    In text: s switch, b and r buttons (? in the dark), o ball, l bell, m monkey, E eye, W hand and
+    X marker. Below the room, ~ is music, l a ring, and m a cry.
+
     The message {"goal": EVENT} sets a goal until the next init, and {"optimum": EVENT} asks for
     the fewest steps in which that event can be expected.
     """

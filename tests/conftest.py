@@ -3,7 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
-from .support import Workspace
+pytest.register_assert_rewrite("tests.support")
+
+from .support import Workspace  # noqa: E402
 
 # Thousands of short processes start here, and numpy's thread pool is a good part of each.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -153,7 +153,7 @@ class Workspace:
             process.wait()
         try:
             with suppress(AssertionError):
-                until(lambda: not self.processes() and not list(self.temporary.glob("glue-*")), 20)
+                until(lambda: not self.processes() and not list(self.temporary.glob("glue-*")), 10)
             assert [process.cmdline() for process in self.processes()] == []
             assert list(self.temporary.glob("glue-*")) == []
         finally:

@@ -113,7 +113,7 @@ def test_slip(slip, shares):
         b"\n\nsf#\n  \nhfg\n\n",
         b"S\tF\t#\rH\tF\tG\r",
         b"S, F, #,\n,,,\nH, F, G,\n",
-        b'"S";"F";"#"\n"H";"F";"G"\n',
+        b'sep=;\n"S";"F";"#"\n"H";"F";"G"\n',
         "  S F\u00a0#\n  H F G\n".encode(),
     ],
 )

@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -239,6 +240,9 @@ def test_ray_finishes_a_study_though_a_node_is_killed(space):
     alone = ("unshare", "-rn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", sys.executable)
     result = space.glue(COMPONENTS / "two_nodes.py", study, program=alone)
     assert "killed a node with runs left" in result.stdout
+    # Ray kills guardians too. What they leave is removed by the next run, once it is a minute old.
+    for lock in space.temporary.glob("glue-*/launcher.lock"):
+        os.utime(lock, (0, 0))
     space.glue("study", study, "--out", "local")
     remote = seed_folders(space)
     assert len(remote) == 12
@@ -274,7 +278,7 @@ def test_each_built_in_study_is_sound(space, name):
         ),
         (
             ["curves-by-episode", "curves-by-step", "reward-and-hits", "skills"],
-            ["smdp-planner", "playroom", "skills", "-e", "toys=light", "-x", "goal_count=0"],
+            ["smdp-options", "playroom", "skills", "-e", "toys=light", "-x", "goal_count=0"],
         ),
     ],
 )

@@ -5,6 +5,7 @@ Run as a script, with only the standard library. Each line of standard input is 
 grandchildren, and could remove no files.
 """
 
+import fcntl
 import glob
 import os
 import select
@@ -14,6 +15,8 @@ import sys
 import time
 from contextlib import suppress
 
+LOCK = "launcher.lock"
+_TIME_TO_LOCK = 60
 _GRACE = 0.7
 
 
@@ -68,6 +71,20 @@ def main(launcher: str, folder: str, mark: str) -> None:
             time.sleep(0.02)
         send(signal.SIGKILL, groups, mark)
         time.sleep(0.05)  # a dying process may still be making a file
+    remove(folder)
+    remove_abandoned(os.path.dirname(folder))
+
+
+def remove_abandoned(parent: str) -> None:
+    """The folders of runs whose guardian was killed too. A live launcher locks its own."""
+    for folder in glob.glob(f"{glob.escape(parent)}/glue-{'[0-9a-f]' * 12}"):
+        with suppress(OSError), open(f"{folder}/{LOCK}") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if time.time() - os.path.getmtime(lock.name) > _TIME_TO_LOCK:
+                remove(folder)
+
+
+def remove(folder: str) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     for path in glob.glob(f"/dev/shm/*{os.path.basename(folder)}-*"):
         with suppress(OSError):

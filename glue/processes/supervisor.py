@@ -1,5 +1,6 @@
 """Owns a set of processes and their private folder, and leaves none of them behind."""
 
+import fcntl
 import os
 import secrets
 import signal
@@ -12,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ..core.errors import LostError, StoppedError
+from . import guardian
 from .child import Child, Command
 
 _MARK = "GLUE_RUN_"
@@ -28,7 +30,7 @@ class Supervisor:
         self._mark = _MARK + token
         self._closed = False
         self._lock = threading.Lock()
-        script = Path(__file__).with_name("guardian.py")
+        script = guardian.__file__
         self._guardian = subprocess.Popen(
             [sys.executable, "-I", "-S", script, str(os.getpid()), self.folder, self._mark],
             # Unmarked, so that it survives to tidy up when an enclosing run is killed.
@@ -40,6 +42,8 @@ class Supervisor:
             start_new_session=True,
         )
         self.folder.mkdir(mode=0o700)
+        self._in_use = (self.folder / guardian.LOCK).open("w")
+        fcntl.flock(self._in_use, fcntl.LOCK_SH)
 
     def start(self, command: Command, log: Path | None, on_exit: Callable[[Child], None]) -> Child:
         def forget(child: Child) -> None:
@@ -81,6 +85,7 @@ class Supervisor:
             assert self._guardian.stdin is not None
             self._guardian.stdin.close()
             self._guardian.wait()
+            self._in_use.close()
         for child in self.children:
             child.drain()
 
