@@ -77,7 +77,7 @@ def allowed_actions(info: Info, count: int) -> Sequence[int]:
 
 def best_of(values: Sequence[float], among: Sequence[int], rng: random.Random) -> int:
     """The index of the highest value, with ties broken at random."""
-    best = highest(values, among)
+    best = max(values) if len(among) == len(values) else highest(values, among)
     if values.count(best) == 1:
         return values.index(best)
     return rng.choice([index for index in among if values[index] == best])

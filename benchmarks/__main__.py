@@ -1,7 +1,7 @@
 import importlib
 import sys
 
-SUITES = ("stepping", "footprint", "agents", "studies", "languages", "vectors")
+SUITES = ("stepping", "inputs", "footprint", "agents", "studies", "languages", "vectors")
 
 if __name__ == "__main__":
     print("| case | glue | peer | ratio | target |\n| --- | --- | --- | --- | --- |")

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Discrete, Space
+from gymnasium.spaces import Box, Dict, Discrete, Space, Text
 
 import glue
 
@@ -11,6 +11,9 @@ _ARRAYS: dict[str, Any] = {
     "frames": ((210, 160, 3), np.uint8),
     "4x84x84 image": ((4, 84, 84), np.uint8),
     "vector": ((8,), np.float32),
+    "1 KB": ((1 << 8,), np.float32),
+    "1 MB": ((1 << 18,), np.float32),
+    "64 MB": ((1 << 24,), np.float32),
 }
 
 
@@ -19,29 +22,40 @@ def observation_kind(kind: str) -> tuple[Space[Any], Any]:
     if kind in _ARRAYS:
         shape, dtype = _ARRAYS[kind]
         return Box(0, 255, shape, dtype), np.ones(shape, dtype)
+    if kind == "Text":
+        return Text(200), "word" * 25
+    if kind == "Dict":
+        parts = {name: observation_kind(name) for name in ("discrete", "vector", "1 KB")}
+        return Dict({k: v[0] for k, v in parts.items()}), {k: v[1] for k, v in parts.items()}
     return Discrete(100 if kind == "100 states" else 2), 0
 
 
 class IdleTask(glue.Environment):
-    def __init__(self, observations: str = "discrete", length: int = 1000) -> None:
+    def __init__(
+        self, observations: str = "discrete", actions: str = "discrete", length: int = 1000
+    ) -> None:
+        self.actions = observation_kind(actions)[0]
         self.space, self.observation = observation_kind(observations)
         self.length = length
 
     def env_init(self, seed: int) -> glue.TaskSpec:
-        return glue.TaskSpec(observations=self.space, actions=Discrete(2))
+        return glue.TaskSpec(observations=self.space, actions=self.actions)
 
     def env_start(self) -> Any:
         self.steps = 0
         return self.observation
 
-    def env_step(self, action: int) -> glue.Step:
+    def env_step(self, action: Any) -> glue.Step:
         self.steps += 1
         return glue.Step(0.0, self.observation, self.steps == self.length)
 
 
 class IdleAgent(glue.Agent):
-    def agent_start(self, observation: Any) -> int:
-        return 0
+    def agent_init(self, spec: glue.TaskSpec, seed: int) -> None:
+        self.action = 0 if isinstance(spec.actions, Discrete) else spec.actions.sample()
 
-    def agent_step(self, reward: float, observation: Any) -> int:
-        return 0
+    def agent_start(self, observation: Any) -> Any:
+        return self.action
+
+    def agent_step(self, reward: float, observation: Any) -> Any:
+        return self.action

@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from unittest import mock
 
 from .footprint import GLUE
@@ -14,7 +15,8 @@ from .programs import program
 from .stepping import AGENT, ASYNC, TASK, episodes
 from .timing import Burst, Row, race
 
-_LONG = {"layout": "0" * 1000}
+_FOR_THE_JIT = 1.5  # seconds of warm-up
+_LONG: dict[str, Any] = {"layout": "0" * 1000}
 
 
 @contextmanager
@@ -51,22 +53,20 @@ def _experiment(language: str) -> Row:
         )
 
 
+def _over_zeromq(language: str) -> Iterator[Row]:
+    ours = episodes(env=program(language), **_LONG)
+    yield race(f"environment in {language}", ours, "dm_env_rpc", dm_env_rpc(), 3, _FOR_THE_JIT)
+    ours = episodes(program(language, "agent"))
+    yield race(f"agent in {language}", ours, "dm_env_rpc", dm_env_rpc(), None, _FOR_THE_JIT)
+
+
 def measure() -> Iterator[Row]:
     for language in ("c", "cpp"):
         ours = episodes(env=program(language), **_LONG)
         yield race(f"environment in {language}", ours, ASYNC, async_vector_env(), 15)
-    for language in ("rust", "js", "java"):
-        ours = episodes(env=program(language), **_LONG)
-        yield race(f"environment in {language}", ours, "dm_env_rpc", dm_env_rpc(), 3)
     yield race("agent in c", episodes(program("c", "agent")), ASYNC, async_vector_env(), None)
     for language in ("rust", "js", "java"):
-        yield race(
-            f"agent in {language}",
-            episodes(program(language, "agent")),
-            "dm_env_rpc",
-            dm_env_rpc(),
-            None,
-        )
+        yield from _over_zeromq(language)
     yield from map(_experiment, ("c", "rust", "js", "java"))
     yield race("served over ipc", served("ipc://{}/task"), ASYNC, async_vector_env(), 1)
     yield race(

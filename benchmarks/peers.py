@@ -10,7 +10,6 @@ from typing import Any
 
 import grpc
 import gymnasium
-import numpy as np
 from dm_env_rpc.v1 import connection, dm_env_rpc_pb2, dm_env_rpc_pb2_grpc, tensor_utils
 
 from .idle import observation_kind
@@ -20,9 +19,11 @@ _BURST = 100
 
 
 class IdleGym(gymnasium.Env[Any, Any]):
-    def __init__(self, observations: str = "discrete", length: int = 1000) -> None:
+    def __init__(
+        self, observations: str = "discrete", actions: str = "discrete", length: int = 1000
+    ) -> None:
         self.observation_space, self.observation = observation_kind(observations)
-        self.action_space = gymnasium.spaces.Discrete(2)
+        self.action_space = observation_kind(actions)[0]
         self.length = length
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Any, dict[str, Any]]:
@@ -35,16 +36,16 @@ class IdleGym(gymnasium.Env[Any, Any]):
 
 
 @contextmanager
-def async_vector_env(**task: Any) -> Iterator[Burst]:
+def async_vector_env(calls: int = _BURST, **task: Any) -> Iterator[Burst]:
     """One copy. A call that only resets counts as a step, in the peer's favour."""
     with closing(gymnasium.vector.AsyncVectorEnv([partial(IdleGym, **task)])) as envs:
         envs.reset()
-        actions = np.zeros(1, np.int64)
+        actions = envs.action_space.sample()
 
         def burst() -> int:
-            for _ in range(_BURST):
+            for _ in range(calls):
                 envs.step(actions)
-            return _BURST
+            return calls
 
         yield burst
 

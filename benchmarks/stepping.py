@@ -26,12 +26,11 @@ def session(agent: str, env: str, transport: Any, task: dict[str, Any]) -> Itera
 
 @contextmanager
 def episodes(
-    agent: str = AGENT, env: str = TASK, transport: str = "auto", **task: Any
+    agent: str = AGENT, env: str = TASK, transport: str = "auto", steps: int = 2000, **task: Any
 ) -> Iterator[Burst]:
     """As `glue run` plays them: many in one call."""
-    count = max(1, 2000 // task.get("length", 1000))
     with session(agent, env, transport, task) as launched:
-        yield lambda: sum(launched.rl_episodes(count).steps)
+        yield lambda: sum(launched.rl_episodes(steps, step_budget=steps).steps)
 
 
 @contextmanager
@@ -50,7 +49,7 @@ def by_hand() -> Iterator[Burst]:
 
 def measure() -> Iterator[Row]:
     yield race("default transport", episodes(), ASYNC, async_vector_env(), 10)
-    frames = {"observations": "frames"}
+    frames: dict[str, Any] = {"observations": "frames"}
     yield race("210x160x3 frames", episodes(**frames), ASYNC, async_vector_env(**frames), 3)
     yield race("experiment calls rl_step", by_hand(), ASYNC, async_vector_env(), 1)
     yield race("episodes two steps long", episodes(length=2), ASYNC, async_vector_env(length=2), 1)

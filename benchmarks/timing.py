@@ -53,10 +53,17 @@ def rate(burst: Burst, seconds: float = TURN_SECONDS) -> float:
     return steps / elapsed
 
 
-def race(case: str, ours: Contender, peer: str, theirs: Contender, target: float | None) -> Row:
+def race(
+    case: str,
+    ours: Contender,
+    peer: str,
+    theirs: Contender,
+    target: float | None,
+    warm_up: float = TURN_SECONDS / 2,
+) -> Row:
     with ours as our_burst, theirs as their_burst:
         for burst in (our_burst, their_burst):
-            rate(burst, TURN_SECONDS / 2)
+            rate(burst, warm_up)
         turns = [(rate(our_burst), rate(their_burst)) for _ in range(TURNS)]
     our_rate, their_rate = map(median, zip(*turns, strict=True))
     return Row(case, our_rate, "steps/s", peer, their_rate, target)

@@ -154,8 +154,9 @@ class Playroom(Task):
 
     def _observe(self) -> dict[str, int]:
         room = self.room
-        seen = map(room.sight, room.places) if self.observation == "objects" else room.places
-        eye, hand, marker = seen
+        eye, hand, marker = room.places
+        if self.observation == "objects":
+            eye, hand, marker = room.sight(eye), room.sight(hand), room.sight(marker)
         return {
             "eye": eye,
             "hand": hand,

@@ -14,7 +14,7 @@ import glue
 
 from . import rules
 from .experience import Sample
-from .networks import Perceptron
+from .networks import Convolutional, Perceptron
 from .replay import EARNS, OFFSET, SLOPE
 from .returns import Support
 from .settings import Settings
@@ -51,6 +51,7 @@ class Learner:
         self._adam = Adam(self._weights, self._gradient, rate, momentum, settings.adam_epsilon)
         self._loss = loss or rules.cross_entropy
         self._by_hand = type(network) is Perceptron and loss is None
+        self._channels_last = type(network) is Convolutional  # its kernels are faster so
         self._buffers = list(zip(self._target.buffers(), self.online.buffers(), strict=True))
         self._bonus = rules.DISTRIBUTION_BONUSES.get(settings.bonus)
         self._shares = torch.eye(actions, device=self._device).div_(settings.batch)
@@ -167,7 +168,9 @@ class Learner:
 
     def _inputs(self, frames: NDArray[Any]) -> Tensor:
         tensor = self._tensor(frames)
-        return tensor / 255 if tensor.dtype is torch.uint8 else tensor
+        if tensor.dim() == 4 and self._channels_last:
+            tensor = tensor.contiguous(memory_format=torch.channels_last)
+        return tensor.float().div_(255) if tensor.dtype is torch.uint8 else tensor
 
     def _tensors(self) -> dict[str, Tensor]:
         tensors = {"online": self._weights, "target": self._target_weights, **self._adam.tensors()}

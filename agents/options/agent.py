@@ -70,7 +70,7 @@ class SmdpOptions(OptionLearner):
         row, best, among = self.values[state], self.best, self._masked.get(state)
         row[action] += alpha * (reward + surprise + gamma * best[next_state] - row[action])
 
-        running = self.running and dict(self.running)
+        running, actions = self.running and dict(self.running), self.actions
         here, there = self.entries[state], self.entries[next_state]
         for index, option in self.options.items():
             own, ahead = here[index], there[index]
@@ -92,7 +92,7 @@ class SmdpOptions(OptionLearner):
             elif was_greedy:
                 own.best = max(values)
             # SMDP planning: Q_B(s, o) -> R(s) + sum_x P(x|s) V_B(x).
-            choice = self.actions + index
+            choice = actions + index
             planned = sum(map(mul, own.chances, option.at_ends(best)), own.reward)
             row[choice] += alpha * (planned - row[choice])
 
@@ -103,13 +103,13 @@ class SmdpOptions(OptionLearner):
 
     def behave(self, state: int, allowed: Sequence[int]) -> int:
         row = self.values[state]
-        among = self._with_options(allowed, row)
-        if not self.streams.frozen:
-            if len(allowed) < self.actions:
-                self._masked[state] = [*allowed, *range(self.actions, len(row))]
+        among, streams = self._with_options(allowed, row), self.streams
+        if not streams.frozen:
+            if among is not self._every_choice:
+                self._masked[state] = list(among)
             if self._explores(state):
-                return self.streams.rng.choice([c for c in among if row[c] != UNAVAILABLE])
-        return common.best_of(row, among, self.streams.rng)
+                return streams.rng.choice([c for c in among if row[c] != UNAVAILABLE])
+        return common.best_of(row, among, streams.rng)
 
     def can_start(self, option: int, state: int) -> bool:
         return self.entries[state][option] is not NOWHERE

@@ -27,6 +27,8 @@ class Entry:
         """P(.|s) -> gamma P(.|s'), and R(s) -> r + gamma R(s')."""
         self.reward += alpha * (reward + gamma * ahead.reward - self.reward)
         old, new = self.chances, ahead.chances
+        if not (old or new):
+            return
         if missing := len(old) - len(new):
             old, new = old + [0.0] * -missing, new + [0.0] * missing
         keep, take = 1 - alpha, alpha * gamma

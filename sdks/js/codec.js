@@ -46,7 +46,9 @@ function mapIntegers(value, change) {
   if (typeof value === "bigint" || Number.isSafeInteger(value)) return change(value);
   if (Array.isArray(value)) return value.map((item) => mapIntegers(item, change));
   if (value?.constructor !== Object) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, mapIntegers(item, change)]));
+  const changed = { ...value };
+  for (const key in changed) changed[key] = mapIntegers(changed[key], change);
+  return changed;
 }
 
 const options = { extensionCodec, useBigInt64: true, ignoreUndefined: true };

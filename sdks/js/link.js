@@ -3,9 +3,9 @@ import { Dealer } from "zeromq";
 
 import { decode, encode } from "./codec.js";
 
-// Waking from sleep takes longer than a quick step, so watch for about that long first.
-const WATCH_MS = 0.1;
-const REST_AFTER_A_MISS = 5;
+// Waking from sleep takes longer than a quick step, so watch for a moment first. Only a moment,
+// since JavaScript cannot yield the core to the peer that it is waiting for.
+const WATCH_MS = 0.03;
 
 export class GlueError extends Error {
   /** @param {string} kind @param {string} message */
@@ -33,7 +33,6 @@ export const introduce = (parameters = {}) => ({
 
 export class Link {
   #socket;
-  #rest = 0;
 
   constructor() {
     const { GLUE_ADDRESS, GLUE_SECRET } = process.env;
@@ -68,9 +67,7 @@ export class Link {
   }
 
   #watch() {
-    if (this.#rest-- > 0) return;
     const deadline = performance.now() + WATCH_MS;
     while (!this.#socket.readable && performance.now() < deadline);
-    this.#rest = this.#socket.readable ? 0 : REST_AFTER_A_MISS;
   }
 }
