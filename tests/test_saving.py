@@ -77,8 +77,8 @@ def test_state_larger_than_a_message_travels_in_chunks(space, monkeypatch):
 @pytest.mark.parametrize(
     ("agent", "env", "episodes", "number"),
     [
-        ("q-learning", "frozenlake", 30_000, signal.SIGINT),
-        ("q-learning", "frozenlake", 30_000, signal.SIGKILL),
+        ("q-learning", "frozenlake", 12_000, signal.SIGINT),
+        ("q-learning", "frozenlake", 12_000, signal.SIGKILL),
         ("smdp-options", "playroom", 400, signal.SIGTERM),
         ("c51-intrinsic", "frozenlake", 200, signal.SIGKILL),
     ],

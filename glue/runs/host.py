@@ -124,8 +124,9 @@ class Host:
     def bye(self, error: Fault | None = None) -> None:
         self._over = True
         if error and not self.failure:
-            self.failure = error.as_error()
-            self.failure.role = self.failure.role or "experiment"
+            failure = error.as_error()
+            failure.role = failure.role or "experiment"
+            self._fail(failure)
 
     @contextmanager
     def _running(self) -> Iterator[None]:
@@ -184,9 +185,14 @@ class Host:
             self._board.locate(error.at("experiment", call))
         component_broke = error.role != "experiment" and not isinstance(error, UsageError)
         if fatal or component_broke or not self._greeted:
-            self.failure, self._over = self.failure or error, True
-            self.dispatcher.close(self.failure)
+            self._fail(self.failure or error)
         return error
+
+    def _fail(self, error: GlueError) -> None:
+        self.failure, self._over = error, True
+        self.dispatcher.close(error)
+        # Before the experiment hears of it: its exit would otherwise be taken for the cause.
+        self._conclude(error)
 
     def _check_stop(self) -> None:
         if self._board.stop == STOP_NOW and not self._board.finishing:

@@ -101,7 +101,8 @@ class LaunchedSession(Session):
                 launcher.await_verdict(1)
             cause = launcher.failure or (launcher.host and launcher.host.failure) or error
             self._last_raised = str(cause)
-            raise cause from cause.__cause__
+            # In-process, the user's own exception is still there for a debugger.
+            raise cause from ((launcher.host and launcher.host.failure) or cause).__cause__
 
     def _finish(self, error: BaseException | None) -> None:
         if self._closed or os.getpid() != self._owner:
