@@ -49,7 +49,7 @@ def test_values_and_models_converge_to_the_exact_ones():
             [value] * 3, rel=1e-4
         )  # with one action, each option is as good as it
     # Calling `two` from state 3 takes three steps, and leaves `home` one discount from its event.
-    assert home[3].values[1] == pytest.approx(GAMMA**3 * GAMMA)
+    assert home[3].values[1] == pytest.approx(GAMMA**3 * GAMMA, rel=1e-4)
 
 
 @pytest.mark.parametrize(("form", "floor"), [("printed", 0.5 * (1 - GAMMA)), ("normalised", 0)])

@@ -6,7 +6,8 @@
 static glue_out arguments, request;
 static int32_t id;
 
-static glue_value exchange(const char *call) {
+/* False if glue has gone. */
+static bool exchange(const char *call, glue_value *reply) {
     id = id % INT32_MAX + 1;
     glue_clear(&request);
     glue_put_list(&request, 3);
@@ -15,16 +16,15 @@ static glue_value exchange(const char *call) {
     glue_append_map(&request, &arguments);
     glue_clear(&arguments);
     glue_link_send(&request);
-    glue_value reply;
-    if (!glue_link_receive(&reply)) exit(1); /* glue has gone, and has told the user why */
-    return reply;
+    return glue_link_receive(reply);
 }
 
 glue_out *glue_arguments(void) { return &arguments; }
 
 glue_value glue_call(const char *call) {
     if (glue_failed()) exit(glue_close_experiment());
-    glue_value reply = exchange(call);
+    glue_value reply;
+    if (!exchange(call, &reply)) exit(1); /* glue has told the user why */
     if (glue_is_nil(glue_at(reply, 1))) return glue_at(reply, 2);
     glue_put_value(glue_key(&arguments, "error"), glue_at(reply, 1));
     exit(glue_close_experiment());
@@ -46,7 +46,7 @@ int glue_close_experiment(void) {
         glue_put_error(glue_key(&arguments, "error"));
     }
     int status = arguments.keys > 0;
-    exchange("bye");
+    exchange("bye", &(glue_value){0}); /* the connection may close before the reply is read */
     glue_link_close();
     glue_drop_params();
     glue_free(&arguments);
