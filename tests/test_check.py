@@ -2,14 +2,15 @@
 
 import pytest
 
-from glue.checks import agents, environments
-from glue.checks.suite import verdicts
+from glue.checks.agents import AgentSuite
+from glue.checks.environments import EnvironmentSuite
+from glue.checks.verdicts import verdicts
 from glue.processes.names import registered
 
 from .support import foreign, part
 
 # A Python component gets these from glue itself, so only a foreign one can be wrong in them.
-FOREIGN = {"refusals", "lane", "speed"}
+FOREIGN = {"refusals", "lane", "stream", "spelling", "speed"}
 # A task that no seed repeats must fail each check that compares two walks, and so on.
 SPREADING = {"same seed", "values", "init again", "cut-off"}
 
@@ -25,8 +26,8 @@ def failed(found):
 @pytest.mark.parametrize(
     ("component", "flaw"),
     [
-        *(("Task", c.name) for c in environments.CHECKS if c.name not in FOREIGN),
-        *(("Player", c.name) for c in agents.CHECKS if c.name not in FOREIGN),
+        *(("Task", c.name) for c in EnvironmentSuite.checks() if c.name not in FOREIGN),
+        *(("Player", c.name) for c in AgentSuite.checks() if c.name not in FOREIGN),
         ("Task", "handshake"),
     ],
 )
@@ -37,13 +38,16 @@ def test_a_flaw_fails_its_own_check(space, component, flaw):
 
 @pytest.mark.parametrize("component", ["Task", "Player"])
 def test_with_no_flaw_every_check_passes(space, component):
-    assert set(statuses(part(f"flawed:{component}"), flaw="none").values()) == {"passed"}
+    found = statuses(part(f"flawed:{component}"), flaw="none")
+    assert found.pop("stream") == "not exercised"
+    assert set(found.values()) == {"passed"}
 
 
 @pytest.mark.parametrize("role", ["environment", "agent"])
-def test_a_program_that_refuses_nothing_and_claims_a_lane(space, role):
+def test_a_program_that_refuses_nothing_and_claims_shortcuts(space, role):
     found = statuses(foreign(role, "boasts"))
-    assert {"refusals", "lane"} <= failed(found)
+    assert {"refusals", "lane", "stream"} <= failed(found)
+    assert ("spelling" in failed(found)) == (role == "environment")
     assert found["save"] == found["telepathy"] == "not exercised"
 
 
@@ -54,7 +58,7 @@ def test_what_a_spec_disclaims_is_not_exercised(space):
 def test_a_hang_fails_with_advice(space):
     result = space.glue("check", part("flawed:Task"), "-p", "flaw=hang", "--timeout", 0.5, status=1)
     assert "no reply within 0.5 s" in result.stdout
-    assert "To mend: " in result.stdout
+    assert result.stdout.count("To mend: ") == 1
 
 
 @pytest.mark.parametrize(

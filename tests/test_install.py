@@ -23,17 +23,8 @@ def checkout(space):
 def install(space, what):
     """A new environment, which borrows the libraries of this one but not its glue."""
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", "fresh"], check=True)
-    pip = [
-        sys.executable,
-        "-m",
-        "pip",
-        "--python",
-        "fresh/bin/python",
-        "install",
-        "-q",
-        "--no-deps",
-    ]
-    subprocess.run([*pip, what], check=True)
+    pip = [sys.executable, "-m", "pip", "--python", "fresh/bin/python", "install", "-q"]
+    subprocess.run([*pip, "--no-deps", what], check=True)
     [site] = space.path.glob("fresh/lib/*/site-packages")
     (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     return (str(space.path / "fresh/bin/glue"),)

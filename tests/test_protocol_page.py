@@ -28,6 +28,7 @@ from .components.tasks import SPACES
 from .support import ROOT, column, need
 
 PAGE = (ROOT / "protocol.md").read_text()
+SHORTCUTS = ("lane", "stream")
 
 
 def table(heading, index=0):
@@ -86,7 +87,10 @@ def test_calls_to_agents_and_environments():
         assert keys(given) == arguments(handler)
         needed = capability.strip("`") or None
         assert order.RULES[call] == (tuple(states.split(", ")), then or None, needed)
-    assert set(entries("Agents and environments")) == {"lane", *Greeter(None).dispatcher.handlers}
+    assert set(entries("Agents and environments")) == {
+        *SHORTCUTS,
+        *Greeter(None).dispatcher.handlers,
+    }
 
 
 def test_calls_to_batches():
@@ -106,7 +110,8 @@ def test_calls_from_experiments():
     handlers = {
         name: getattr(SessionService, name) for name in dir(SessionService) if name[:3] == "rl_"
     }
-    handlers |= {"hello": Host.hello, "bye": Host.bye, "lane": AnsweringEnd._open_lane}
+    handlers |= {"hello": Host.hello, "bye": Host.bye}
+    handlers |= {name: getattr(AnsweringEnd, f"_open_{name}") for name in SHORTCUTS}
     listed = {call: keys(row[0]) for call, row in entries("Experiments").items()}
     listed["hello"][0] += "?"  # a missing version is refused by name, and not as malformed
     assert listed == {call: arguments(handler) for call, handler in handlers.items()}
@@ -134,7 +139,7 @@ def test_results_of_every_call_from_an_experiment(space, monkeypatch):
         session.rl_env_message(0), session.rl_cleanup()
     for call, (_, result) in entries("Experiments").items():
         required = {key for key in keys(result) if not key.endswith("?")}
-        assert call == "lane" or seen[call] == required, call
+        assert call in SHORTCUTS or seen[call] == required, call
 
 
 def test_the_worked_bytes():

@@ -144,3 +144,16 @@ def test_an_agent_that_cannot_save_cannot_be_resumed_or_loaded(space):
     assert tables(run.folder) == before
     with pytest.raises(ParameterError, match="holds no saved agent"):
         glue.launch(diary, "chain", load_agent=run.folder)
+
+
+@pytest.mark.parametrize(
+    ("state", "complaint"), [("None", "it returned nothing"), ("{'rng': 2**99}", "in 'rng': 6338")]
+)
+def test_a_fault_in_saving_shows_after_the_first_episode(space, state, complaint):
+    members = (
+        f"agent_start = agent_step = agent_load = lambda *_: 0; agent_save = lambda _: {state}"
+    )
+    space.write("mine.py", f"import glue\nclass Mine(glue.Agent): {members}")
+    result = space.run("mine.py", "chain", status=1)
+    assert f"agent (agent_save): {complaint}" in result.stderr
+    assert len(rows(result.folder)) == 1

@@ -19,7 +19,7 @@ from glue.processes.supervisor import Supervisor
 from glue.protocol.caller import reply_decoder
 
 from .programs import SUFFIXES, TOOLS, build
-from .support import ROOT, column, metric, need, tables, until
+from .support import ROOT, column, foreign, metric, need, tables, until
 from .test_gym import same_as_sync
 
 pytestmark = pytest.mark.xdist_group("programs")
@@ -70,7 +70,9 @@ def test_every_agent_plays_every_environment_to_the_same_bytes(space, program, a
 
 @pytest.mark.parametrize("language", ["python", *LANGUAGES])
 def test_an_experiment_in_each_language(space, program, language):
-    result = space.run("q-learning", "wall", program(language, "experiment"), "-x", "episodes=50")
+    names = ("q-learning", "wall", program(language, "experiment"), "-x", "episodes=50")
+    result = space.run(*names)
+    assert tables(space.run(*names, "--transport", "zmq").folder) == tables(result.folder)
     returns = column(result.folder, "return")
     assert len(returns) == 50
     assert float(re.search(r"mean return (\S+)", result.stdout)[1]) == pytest.approx(
@@ -91,6 +93,7 @@ def test_three_languages_in_one_run(space, program):
 def test_each_example_passes_the_check(space, program, language, kind):
     report = space.glue("check", program(language, kind)).stdout
     assert re.search(r"passed +clean exit", report)
+    assert re.search(r"passed +(lane|stream)", report)
     assert "steps a second" in report
 
 
@@ -161,6 +164,37 @@ def test_batched_copies_in_c(space, program, mode):
 def test_ppo_learns_the_c_frozenlake(space, program):
     result = space.python(ROOT / "examples/ppo.py", program("c", source=EXAMPLES / "frozenlake.c"))
     assert "mean return 1.00" in result.stdout
+
+
+def test_mistakes_in_c_are_named(space, program):
+    task = program("c", source=ROOT / "tests/components/mistaken.c")
+    for mistake, complaint in enumerate(
+        [
+            "(env_start, episode 1, step 0): it gave no observation",
+            "it wrote more values than are due",
+            "it wrote fewer values than are due",
+            "glue_int was given 0.5",
+            "the default of 'rate' belongs in .number",
+        ]
+    ):
+        with pytest.raises(glue.GlueError, match=re.escape(complaint)):  # noqa: SIM117
+            with glue.launch("random", f"{task} {mistake}") as session:
+                session.rl_init(), session.rl_start()
+    assert "rate must be at most 1" in space.run("random", f"{task} 9", "-erate=2", status=2).stderr
+
+
+def test_an_edit_to_a_programs_source_is_noticed(space):
+    script = space.write("maze/maze", f"#!/bin/sh\nexec {foreign('environment')[5:]}")
+    script.chmod(0o755)
+    space.write("s.toml", 'agents = "random"\nenvironments = "exec:maze/maze"\nseeds = 1')
+    space.write("maze/maze.js", "one")
+    assert "has changed" not in space.glue("study", "s.toml").stderr
+    space.write("maze/maze.js", "another")
+    assert "done already" not in space.glue("study", "s.toml").stderr
+    space.write("maze/maze.c", "")
+    warning = "maze/maze.c has changed since maze/maze was built"
+    assert warning in space.run("random", "exec:maze/maze", "-x", "episodes=1").stderr
+    assert "did you mean exec:maze/maze?" in space.run("random", "exec:maze", status=2).stderr
 
 
 def test_cmake_builds_the_c_sdk_into_a_project(space):

@@ -30,6 +30,32 @@ def test_served_components_give_the_same_results_run_after_run(space, addresses)
     assert "slip" in space.glue("describe", env).stdout
 
 
+@pytest.mark.parametrize("address", ["ipc://env", LOOPBACK])
+def test_large_observations_from_a_server(space, address, transport):
+    server = space.serve(part("tasks:Reuser"), address, "-p", f"size={1 << 20}")
+    with glue.launch("random", server.address, transport=transport) as session:
+        session.rl_init(), session.rl_start()
+        assert [session.rl_step().observation[251 * 4000] for _ in range(3)] == [1, 2, 3]
+        with open(f"/proc/{space.process_of('processes.component').pid}/maps") as maps:
+            lanes = set(re.findall(r"/dev/shm/(glue-\w+)", maps.read()))
+        [private] = (path.parent.name for path in space.temporary.glob("glue-*/board"))
+    assert (private in lanes) == (transport == "auto")
+
+
+def test_a_second_caller_is_refused_while_the_first_is_on_a_lane(space):
+    for component, options, names in (
+        (WALK, (), lambda address: ("random", address)),
+        ("random", ("--keep",), lambda address: (address, WALK)),
+    ):
+        server = space.serve(component, LOOPBACK, *options)
+        first = space.begin(*names(server.address), "-x", "episodes=1e9")
+        with pytest.raises(BusyError):
+            glue.launch(*names(server.address))
+        first.kill()
+        until(lambda: "session ended" in server.stderr.readline())  # noqa: B023
+        assert len(rows(space.run(*names(server.address), "-x", "episodes=2").folder)) == 2
+
+
 def test_a_program_is_served(space):
     server = space.serve(foreign("environment"), LOOPBACK)
     assert column(space.run(DIARY, server.address, "-x", "episodes=2").folder, "return") == [3, 3]
@@ -54,9 +80,9 @@ def test_a_second_caller_is_refused_even_in_a_long_step_until_the_first_vanishes
     assert len(rows(space.run("random", server.address, "-x", "episodes=2").folder)) == 2
 
 
-def test_a_served_component_that_crashes_is_reported_and_started_again(space):
+def test_a_served_component_that_crashes_is_reported_and_started_again(space, transport):
     server = space.serve(part("tasks:Broken"), "ipc://env", "-p", "how=segfault")
-    result = space.run("random", server.address, status=1)
+    result = space.run("random", server.address, "--transport", transport, status=1)
     assert "environment (env_step, episode 3, step 2): was killed by SIGSEGV" in result.stderr
     assert len(rows(space.run("random", server.address, "-x", "episodes=2").folder)) == 2
 
@@ -166,20 +192,7 @@ def two_hosts(space):
 
     ip("netns", "add", near), ip("netns", "add", far)
     try:
-        ip(
-            "-n",
-            near,
-            "link",
-            "add",
-            "cable",
-            "type",
-            "veth",
-            "peer",
-            "name",
-            "cable",
-            "netns",
-            far,
-        )
+        ip("-n", near, *f"link add cable type veth peer name cable netns {far}".split())
         for host, number in ((near, 1), (far, 2)):
             ip("-n", host, "address", "add", f"10.200.0.{number}/24", "dev", "cable")
             ip("-n", host, "link", "set", "cable", "up"), ip("-n", host, "link", "set", "lo", "up")
@@ -195,7 +208,8 @@ def test_a_cut_cable_is_noticed_at_both_ends(space, two_hosts, moment):
     space.glue("keygen")
     task = [WALK] if moment == "stepping" else [part("tasks:Broken"), "-p", "how=hang"]
     server = space.serve(task[0], "tcp://10.200.0.2:5555", *task[1:], program=far)
-    run = space.begin("random", server.address, "-x", "episodes=1e9", program=near, episodes=2)
+    endless = ("-x", "episodes=1e9", "--transport", "zmq")  # the two hosts share a /dev/shm
+    run = space.begin("random", server.address, *endless, program=near, episodes=2)
     set_cable("down")
     assert "its connection closed" in space.finish(run, 1).stderr
     until(lambda: "session ended" in server.stderr.readline())

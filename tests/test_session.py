@@ -226,3 +226,12 @@ def test_a_crash_and_a_bad_parameter_are_raised_too(space):
         session.rl_init()
         with pytest.raises(glue.GlueError, match=r"agent \(agent_step.*SIGSEGV"):
             session.rl_episodes(5)
+
+
+def test_what_an_agent_does_to_its_observation_is_not_shown_to_the_experiment(space, any_transport):
+    members = "agent_start = agent_step = lambda *given: given[-1].fill(99) or 0"
+    space.write("mine.py", f"import glue\nclass Mine(glue.Agent): {members}")
+    with glue.launch("mine.py", part("tasks:Reuser"), transport=any_transport) as session:
+        session.rl_init()
+        seen = [session.rl_start().observation, *(session.rl_step().observation for _ in range(3))]
+    assert [observation[0] for observation in seen] == [0, 1, 2, 3]

@@ -19,7 +19,7 @@ from . import policies
 from .experience import Experience
 from .inputs import Inputs, inputs_for
 from .returns import Support, epsilon_at
-from .settings import CONTINUOUS, COUNTABLE, PRESETS, Bonus, Settings
+from .settings import PRESETS, Bonus, Settings, settle
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -64,14 +64,14 @@ class C51(glue.Agent):
 
         self._count, self._first = common.discrete_actions(spec)
         self._inputs = inputs_for(spec.observations)
-        self.settings = settings = _settle(self._given, spec, self._inputs)
+        self.settings = settings = settle(self._given, spec, self._inputs)
         self.params_in_force = dataclasses.asdict(settings)
         # More threads only slow a small network down, and results would depend on their number.
         torch.set_num_threads(1)
         torch.manual_seed(seed)
         network = self.network(self._inputs, self._count, settings)
         loss = None if type(self).loss is C51.loss else self.loss
-        support = Support(settings.v_min or 0, settings.v_max or 0)
+        support = Support(settings.v_min, settings.v_max)
         self._learner = Learner(network, loss, settings, support, self._count)
         self._experience = Experience(settings, self._inputs, self._count, seed)
         self._streams = Streams(seed)
@@ -99,9 +99,9 @@ class C51(glue.Agent):
         frame = self._inputs.encode(observation)
         self._learn(reward, frame, terminal, info)
         self._settle(self._distributions([frame])[0], common.allowed_actions(info, self._count))
-        left, every = self.settings.episode_updates or 0, self.settings.target_every or 1
+        left, every = self.settings.episode_updates, self.settings.target_every
         while left and self._experience:
-            updates = min(left, every, self.settings.lookahead or 1)
+            updates = min(left, every, self.settings.lookahead)
             self._learner.plan(self._experience.sample(updates * self.settings.batch))
             for _ in range(updates):
                 self._learner.update(frame)
@@ -144,14 +144,14 @@ class C51(glue.Agent):
     def _learn(self, reward: float, frame: Any, terminal: bool, info: Info) -> NDArray[Any] | None:
         """Returns the distributions at `frame`, if an update found them along the way."""
         settings, found = self.settings, None
-        discount = 0.0 if terminal else (settings.gamma or 0) * common.step_discount(info)
+        discount = 0.0 if terminal else settings.gamma * common.step_discount(info)
         forbidden = self._forbidden(common.allowed_actions(info, self._count))
         self._experience.add(self._action, reward, discount, frame, forbidden)
         self._steps += 1
-        train_every, target_every = settings.train_every or 1, settings.target_every or 1
+        train_every, target_every = settings.train_every, settings.target_every
         if self._steps % train_every == 0 and self._experience:
             if not self._learner.planned:
-                steps = min(settings.lookahead or 1, -self._steps % target_every + 1)
+                steps = min(settings.lookahead, -self._steps % target_every + 1)
                 updates = max(1, steps // train_every)
                 self._learner.plan(self._experience.sample(updates * settings.batch))
             found = self._learner.update(frame)
@@ -199,7 +199,7 @@ class C51(glue.Agent):
     def _epsilon(self) -> float:
         s = self.settings
         step = self._steps - self._steps % s.epsilon_every
-        return epsilon_at(step, s.epsilon or 0, s.epsilon_decay or 0, s.epsilon_cutoff)
+        return epsilon_at(step, s.epsilon, s.epsilon_decay, s.epsilon_cutoff)
 
     def _distributions(self, frames: list[Any]) -> NDArray[Any]:
         return self._learner.distributions(np.array(frames, self._inputs.dtype))
@@ -214,27 +214,6 @@ def _signature(bonus: Bonus) -> inspect.Signature:
 
 
 C51.__signature__ = _signature("none")  # type: ignore[attr-defined]
-
-
-def _settle(given: Settings, spec: glue.TaskSpec, inputs: Inputs) -> Settings:
-    countable = common.is_countable(spec.observations)
-    if given.bonus == "count" and not countable:
-        raise glue.IncompatibleError(
-            "its bonus counts visits, so it needs observations with no Box"
-        )
-    low, high = Support.around(spec.returns)
-    defaults: dict[str, Any] = (COUNTABLE if countable else CONTINUOUS) | {
-        "v_min": low,
-        "v_max": high,
-    }
-    defaults["lookahead"] = 1 if inputs.kind == "image" else 16
-    defaults["gamma"] = common.discount(spec, None, 0.99)
-    settled = dataclasses.replace(
-        given, **{name: value for name, value in defaults.items() if getattr(given, name) is None}
-    )
-    if not (settled.v_min or 0) < (settled.v_max or 0):
-        raise glue.ParameterError(f"v_min ({settled.v_min}) must be below v_max ({settled.v_max})")
-    return settled
 
 
 class C51Count(C51):

@@ -37,7 +37,7 @@ class Experience:
         )
         self._settings = settings
         self._memory = Memory(capacity, inputs, actions)
-        self._sampler = Sampler(self._memory, settings.replay or "uniform")
+        self._sampler = Sampler(self._memory, settings.replay)
         self._rng = np.random.default_rng(seed)
         self._visits: Counter[Hashable] = Counter()
         self._visited: set[Hashable] = set()

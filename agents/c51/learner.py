@@ -47,7 +47,7 @@ class Learner:
         self._target = copy.deepcopy(self.online).eval()
         self._weights, self._gradient = flatten(self.online)
         self._target_weights, _ = flatten(self._target)
-        rate, momentum = settings.learning_rate or 0, settings.momentum or 0
+        rate, momentum = settings.learning_rate, settings.momentum
         self._adam = Adam(self._weights, self._gradient, rate, momentum, settings.adam_epsilon)
         self._loss = loss or rules.cross_entropy
         self._by_hand = type(network) is Perceptron and loss is None
@@ -73,7 +73,7 @@ class Learner:
         return rules.novelty(torch.from_numpy(distributions)).numpy()
 
     def slow_down(self, factor: float) -> None:
-        self._adam.rate = (self._settings.learning_rate or 0) / factor
+        self._adam.rate = self._settings.learning_rate / factor
 
     def plan(self, sample: Sample) -> None:
         """Work out the targets of several updates at once, since each call to torch costs alike.

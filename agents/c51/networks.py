@@ -29,7 +29,7 @@ class Perceptron(nn.Module):
         self.layers: list[tuple[Tensor, Tensor | None]] = []
         for depth, (fan_in, fan_out) in enumerate(itertools.pairwise(widths)):
             bound = math.sqrt(6 / (fan_in + fan_out))  # Glorot's
-            bound *= (settings.first_layer_scale or 0) if depth == 0 else 1
+            bound *= settings.first_layer_scale if depth == 0 else 1
             weight = nn.Parameter(torch.empty(*stack, fan_in, fan_out).uniform_(-bound, bound))
             bias = nn.Parameter(torch.zeros(*stack, 1, fan_out)) if settings.biases else None
             self.register_parameter(f"weight{depth}", weight)

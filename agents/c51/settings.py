@@ -1,18 +1,22 @@
 """The agent's parameters: their defaults, and the tables in the thesis's appendix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
+import glue
 from glue import Range
+
+from .. import common
+from .inputs import Inputs
+from .returns import Support
 
 Bonus = Literal["none", "count", "hellinger", "kl", "constant", "inverse", "fading"]
 _SHARE = Range(0, 1)
+BY_TASK: Any = None  # until `settle` has seen the task spec
 
 
 @dataclass(kw_only=True, frozen=True)
 class Settings:
-    """A default of None is settled from the task spec, by `COUNTABLE` or `CONTINUOUS`."""
-
     preset: Annotated[
         Literal["thesis-1", "thesis-2", "thesis-3", "thesis-4", "thesis-5"] | None,
         "One of the thesis's five tables; other parameters override it.",
@@ -20,22 +24,20 @@ class Settings:
     bonus: Annotated[Bonus, "The intrinsic reward."] = "none"
     beta: Annotated[float, "The scale of the intrinsic reward.", Range(0)] = 0.03
     first_visits: Annotated[
-        bool | None, "Pay it only on an episode's first visit to a state, so that loops earn none."
-    ] = None
-    gamma: Annotated[float | None, "The discount; the task's own, or else 0.99.", _SHARE] = None
-    mc_weight: Annotated[float | None, "The Monte-Carlo return's share of the target.", _SHARE] = (
-        None
-    )
+        bool, "Pay it only on an episode's first visit to a state, so that loops earn none."
+    ] = BY_TASK
+    gamma: Annotated[float, "The discount; the task's own, or else 0.99.", _SHARE] = BY_TASK
+    mc_weight: Annotated[float, "The Monte-Carlo return's share of the target.", _SHARE] = BY_TASK
     atoms: Annotated[int, "Atoms in each return distribution.", Range(2, 1001)] = 51
-    v_min: Annotated[float | None, "The lowest atom, until a return falls below it."] = None
-    v_max: Annotated[float | None, "The highest atom, until a return rises above it."] = None
+    v_min: Annotated[float, "The lowest atom, until a return falls below it."] = BY_TASK
+    v_max: Annotated[float, "The highest atom, until a return rises above it."] = BY_TASK
 
     policy: Annotated[
         Literal["greedy", "thompson", "ucb"], "Act on the mean, a draw, or mean + c deviations."
     ] = "greedy"
     ucb_scale: Annotated[float, "The c of the ucb policy.", Range(0)] = 2.0
-    epsilon: Annotated[float | None, "The first chance of a random action.", _SHARE] = None
-    epsilon_decay: Annotated[float | None, "Its rate of decay, lambda, a step.", Range(0)] = None
+    epsilon: Annotated[float, "The first chance of a random action.", _SHARE] = BY_TASK
+    epsilon_decay: Annotated[float, "Its rate of decay, lambda, a step.", Range(0)] = BY_TASK
     epsilon_cutoff: Annotated[float, "Subtracted from it, chi, so that it reaches 0.", _SHARE] = 0.0
     epsilon_every: Annotated[int, "Steps between its updates.", Range(1)] = 1
     doubt: Annotated[
@@ -45,25 +47,25 @@ class Settings:
     ] = 3.0
 
     replay: Annotated[
-        Literal["pairs", "episodes", "uniform"] | None,
+        Literal["pairs", "episodes", "uniform"],
         "What a sample draws first: a distinct state and action, an episode, or any transition.",
-    ] = None
+    ] = BY_TASK
     memory: Annotated[int | None, "Observations kept; 100,000, or 2 GB's worth.", Range(3)] = None
     memory_episodes: Annotated[int | None, "Episodes kept, with replay=episodes.", Range(1)] = None
     batch: Annotated[int, "Transitions in an update.", Range(1, 65536)] = 32
-    train_every: Annotated[int | None, "Steps between updates.", Range(1)] = None
-    episode_updates: Annotated[int | None, "Further updates after each episode.", Range(0)] = None
-    target_every: Annotated[int | None, "Steps between copies to the target.", Range(1)] = None
+    train_every: Annotated[int, "Steps between updates.", Range(1)] = BY_TASK
+    episode_updates: Annotated[int, "Further updates after each episode.", Range(0)] = BY_TASK
+    target_every: Annotated[int, "Steps between copies to the target.", Range(1)] = BY_TASK
     lookahead: Annotated[
-        int | None, "Steps whose batches and targets are prepared together, for speed.", Range(1)
-    ] = None
+        int, "Steps whose batches and targets are prepared together, for speed.", Range(1)
+    ] = BY_TASK
 
     hidden: Annotated[tuple[int, ...], "The widths of the hidden layers.", Range(1)] = (64,)
-    per_action: Annotated[bool | None, "A separate network for each action."] = None
-    biases: Annotated[bool | None, "Whether the layers have biases."] = None
-    first_layer_scale: Annotated[float | None, "Scales the first layer's start.", Range(0)] = None
-    learning_rate: Annotated[float | None, "Adam's step size, alpha.", Range(0)] = None
-    momentum: Annotated[float | None, "Adam's first beta.", Range(0, 0.9999)] = None
+    per_action: Annotated[bool, "A separate network for each action."] = BY_TASK
+    biases: Annotated[bool, "Whether the layers have biases."] = BY_TASK
+    first_layer_scale: Annotated[float, "Scales the first layer's start.", Range(0)] = BY_TASK
+    learning_rate: Annotated[float, "Adam's step size, alpha.", Range(0)] = BY_TASK
+    momentum: Annotated[float, "Adam's first beta.", Range(0, 0.9999)] = BY_TASK
     adam_epsilon: Annotated[float, "Adam's epsilon.", Range(1e-12)] = 1e-5
     device: Annotated[str, "The torch device, such as cpu or cuda."] = "cpu"
 
@@ -140,3 +142,21 @@ PRESETS = {
     f"thesis-{number}": _THESIS | dict(zip(_COLUMNS, row, strict=True)) | rest
     for number, (row, rest) in enumerate(_TABLES, start=1)
 }
+
+
+def settle(given: Settings, spec: glue.TaskSpec, inputs: Inputs) -> Settings:
+    countable = common.is_countable(spec.observations)
+    if given.bonus == "count" and not countable:
+        raise glue.IncompatibleError(
+            "its bonus counts visits, so it needs observations with no Box"
+        )
+    defaults = dict(COUNTABLE if countable else CONTINUOUS)
+    defaults["v_min"], defaults["v_max"] = Support.around(spec.returns)
+    defaults["lookahead"] = 1 if inputs.kind == "image" else 16
+    defaults["gamma"] = common.discount(spec, None, 0.99)
+    settled = replace(
+        given, **{name: value for name, value in defaults.items() if getattr(given, name) is None}
+    )
+    if not settled.v_min < settled.v_max:
+        raise glue.ParameterError(f"v_min ({settled.v_min}) must be below v_max ({settled.v_max})")
+    return settled

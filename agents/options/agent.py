@@ -120,9 +120,8 @@ class SmdpOptions(OptionLearner):
             return rng.choice(allowed)
         choice = common.best_of(row, self._with_options(allowed, row), rng)
         if choice >= self.actions and choice - self.actions in dict(self.running):
-            return common.best_of(
-                row, allowed, rng
-            )  # an option must not call itself, however far round
+            # An option must not call itself, however far round.
+            return common.best_of(row, allowed, rng)
         return choice
 
     def agent_metrics(self) -> dict[str, float]:

@@ -7,7 +7,7 @@ import click
 from .. import __version__
 from .authoring import check, new
 from .catalogue import describe, list_components
-from .common import reporting_errors
+from .endings import reporting_errors
 from .run import run
 from .serve import connect, keygen, serve
 from .study import report, study
@@ -32,18 +32,7 @@ def main() -> None:
     """
 
 
-for _command in (
-    run,
-    new,
-    check,
-    list_components,
-    describe,
-    study,
-    report,
-    watch,
-    play,
-    serve,
-    keygen,
-    connect,
-):
+for _command in (run, new, check, list_components, describe, study, report, watch, play):
+    main.add_command(_command)
+for _command in (serve, keygen, connect):
     main.add_command(_command)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from .common import FAILED, settings_option
+from .endings import FAILED
+from .options import SECONDS, settings_option
 
 _COLOURS = {"passed": "green", "FAILED": "red", "not exercised": "yellow"}
 
@@ -36,14 +37,14 @@ def new(kind: str, folder: Path, lang: str) -> None:
 @settings_option("-p", "texts", "the component")
 @click.option(
     "--timeout",
-    type=click.FloatRange(0, min_open=True),
+    type=SECONDS,
     default=30,
     metavar="SECONDS",
     help="The longest that a call may take. Default: 30.",
 )
 def check(component: str, texts: dict[str, str], timeout: float) -> None:
     """Test an environment or agent from outside, and say how to mend what fails."""
-    from ..checks.suite import verdicts
+    from ..checks.verdicts import verdicts
 
     counts: Counter[str] = Counter()
     for name, status, note, remedy in verdicts(component, texts, timeout):

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 import click
 from rich.table import Table
 
-from ..results.manifest import as_json
-from .common import FAILED, stop_on_signal
+from ..results.formats import as_json
 from .display import console, nearby, progress
+from .endings import FAILED, stop_on_signal
 
 if TYPE_CHECKING:
     from ..studies.design import Job

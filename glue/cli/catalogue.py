@@ -83,9 +83,8 @@ def _type(parameter: "Parameter") -> str:
 
 
 def _default(parameter: "Parameter") -> str:
-    value = parameter.default
+    from ..core.parameters import as_text
+
     if parameter.required:
         return "(required)"
-    if isinstance(value, list):
-        return ",".join(map(str, value))
-    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+    return "none" if parameter.default is None else as_text(parameter.default)

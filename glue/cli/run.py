@@ -9,14 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from .common import (
-    DEFAULT_EXPERIMENT,
-    batch_options,
-    manner,
-    manner_options,
-    settings_option,
-    stop_on_signal,
-)
+from .endings import stop_on_signal
+from .options import DEFAULT_EXPERIMENT, batch_options, manner, manner_options, settings_option
 
 if TYPE_CHECKING:
     from ..runs.plan import Plan
@@ -66,6 +60,8 @@ def run(context: click.Context, /, resume: str | None, **options: Any) -> None:
       tcp://HOST:PORT          what `glue serve` keeps running; also ipc://PATH
       attach                   one that you will start by hand
     """
+    from ..processes.names import locate
+    from ..processes.sources import warn_if_stale
     from ..results import folders
 
     if resume:
@@ -75,6 +71,8 @@ def run(context: click.Context, /, resume: str | None, **options: Any) -> None:
     if options["seeds"] > 1:
         _run_many(plan, options)
         return
+    for role, choice in plan.choices().items():
+        warn_if_stale(locate(choice.name, role).argv)
     plan.folder = str(folders.new_seed_folder(_out(plan, options), plan.seed))
     _run_one(plan, options)
 
@@ -131,7 +129,6 @@ def _run_many(plan: "Plan", options: dict[str, Any]) -> None:
 
 
 def _new_plan(options: dict[str, Any]) -> "Plan":
-    from ..processes.names import locate
     from ..results.manifest import Choice
     from ..runs.plan import Plan
 
@@ -148,8 +145,6 @@ def _new_plan(options: dict[str, Any]) -> "Plan":
         **manner(options),
     )
     plan.check()
-    for role, choice in plan.choices().items():
-        locate(choice.name, role)
     return plan
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from ..core.errors import ParameterError
 from ..results.files import writing
 
-_SUFFIXES = {"python": "py", "c": "c", "cpp": "cpp", "rust": "rs", "js": "js", "java": "java"}
+SUFFIXES = {"python": "py", "c": "c", "cpp": "cpp", "rust": "rs", "js": "js", "java": "java"}
 _RUNS = {"env": "c51-intrinsic {}", "agent": "{} chain", "experiment": "q-learning frozenlake {}"}
 _TAKEN = {"glue", "target", "classes", "node_modules", "Makefile"}
 
 
 def write_project(kind: str, folder: Path, language: str) -> None:
-    name, suffix = folder.name, _SUFFIXES[language]
+    name, suffix = folder.name, SUFFIXES[language]
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name) or name in _TAKEN:
         raise ParameterError(
             f"{name!r} will not do: use letters, digits, _ and -, and a name of your own"

@@ -4,7 +4,8 @@ import signal
 
 import click
 
-from .common import on_stop_signal, settings_option
+from .endings import on_stop_signal
+from .options import settings_option
 
 
 @click.command()

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from .common import DEFAULT_EXPERIMENT, batch_options, json_option, manner, manner_options
+from .options import DEFAULT_EXPERIMENT, batch_options, json_option, manner, manner_options
 
 
 @click.command()

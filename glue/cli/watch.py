@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from .common import settings_option
+from .options import settings_option
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """Checks on observations and actions. The declared space decides the type that a receiver sees."""
 
+import math
 import operator
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, cast
@@ -10,6 +11,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from .errors import BadValueError
+from .recycling import VERY_LARGE, Recycler
 from .spaces import Undeclared
 from .values import brief, plain
 
@@ -23,6 +25,8 @@ def conformer(space: spaces.Space[Any], what: str, copy: bool = True) -> Conform
     """
 
     def refuse(value: Any, reason: str) -> BadValueError:
+        if value is None:
+            return BadValueError(f"it gave no {what}, where one in {space} is due")
         return BadValueError(f"{what} {brief(value)} is outside {space}: {reason}")
 
     if isinstance(space, Undeclared):
@@ -132,6 +136,8 @@ def _dict_of_integers(space: spaces.Dict, slowly: Conform) -> Conform:
 
 def _array(space: spaces.Space[Any], refuse: _Refuse, copy: bool) -> Conform:
     dtype, shape = np.dtype(space.dtype), space.shape
+    very_large = math.prod(shape or ()) * dtype.itemsize >= VERY_LARGE
+    duplicate: Conform = Recycler() if very_large else np.ndarray.copy
 
     def conform(value: Any) -> NDArray[Any]:
         try:
@@ -141,7 +147,7 @@ def _array(space: spaces.Space[Any], refuse: _Refuse, copy: bool) -> Conform:
         if array.shape != shape:
             raise refuse(value, f"its shape is {array.shape}")
         if array.dtype == dtype:
-            return array.copy() if copy else array
+            return duplicate(array) if copy else array
         if array.dtype.kind not in "biuf":
             raise refuse(value, "it does not hold numbers")
         with np.errstate(all="ignore"):

@@ -84,6 +84,13 @@ class Parameter(msgspec.Struct, omit_defaults=True):
         return value
 
 
+def as_text(value: Any) -> str:
+    """A parameter's value as a command line would give it."""
+    if isinstance(value, list):
+        return ",".join(map(as_text, value))
+    return value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=str).decode()
+
+
 def resolve(
     declared: Sequence[Parameter], values: Mapping[str, Any], texts: Mapping[str, str]
 ) -> dict[str, Any]:

@@ -3,9 +3,8 @@
 A slot holds an object or a proxy, and cannot tell which. Either may reuse what it returns.
 """
 
-from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
-from typing import Any, ClassVar
+from collections.abc import Callable, Collection
+from typing import Any, ClassVar, TypeVar
 
 from . import values
 from .board import AGENT, CALLS, ENVIRONMENT, NOBODY, Board
@@ -26,84 +25,91 @@ from .order import MEANINGS, RULES, State
 from .spec import TaskSpec
 from .values import brief, finite_reward, flag, plain, plain_map
 
-_ENV_STEP, _AGENT_STEP = CALLS.index("env_step"), CALLS.index("agent_step")
+_Result = TypeVar("_Result")
+
+_NUMBERS = {call: number for number, call in enumerate(CALLS)}
+_ENV_STEP, _AGENT_STEP = _NUMBERS["env_step"], _NUMBERS["agent_step"]
+_IN_AN_EPISODE = ("_start", "_step", "_end", "_metrics")
 
 
 class Slot:
     role: ClassVar[Role]
     spec: TaskSpec
-    conform_observation: Conform
-    conform_action: Conform
 
     def __init__(self, component: Any, capabilities: Collection[str], board: Board) -> None:
         self.component = component
         self.capabilities = capabilities
         self.state: State = "new"
+        self.conform_observation: Conform = plain  # until there is a spec
+        self.conform_action: Conform = plain
         self.in_call = False  # stays set if a call fails or is interrupted
-        self._board = board
+        self._board, self._prefix = board, f"{PREFIXES[self.role]}_"
 
     def cleanup(self) -> None:
-        if "cleanup" in self.capabilities:
-            with self._calling("cleanup") as method:
-                self.state = "new"  # a cleanup that fails is not tried again
-                method()
-        self.state = "new"
+        try:
+            if "cleanup" in self.capabilities:
+                self._call("cleanup", _ignore)
+        finally:
+            self.state = "new"  # a cleanup that fails is not tried again
 
     def message(self, message: Any) -> Any:
-        message = plain(message)
-        with self._calling("message") as method:
-            return plain(method(message))
+        return self._call("message", plain, plain(message))
 
     def metrics(self) -> dict[str, float]:
-        with self._calling("metrics") as method:
-            return values.metrics(method())
+        return self._call("metrics", values.metrics)
 
     def save(self) -> Any:
-        with self._calling("save") as method:
-            return plain(method())
+        """Its arrays may be the component's own, so encode it before the next call."""
+        return self._call("save", _saved_state)
 
     def load(self, state: Any) -> None:
-        state = plain(state)
-        with self._calling("load") as method:
-            method(state)
+        self._call("load", _ignore, plain(state))
 
     def require(self, capability: str) -> None:
         if capability not in self.capabilities:
-            raise UnsupportedError(f"it lacks the {capability!r} capability", role=self.role)
+            calls = [c for c, rule in RULES.items() if rule.capability == capability]
+            needed = " and ".join(call for call in calls if call.startswith(self._prefix))
+            advice = f", which needs {needed}" if needed else ""
+            raise UnsupportedError(
+                f"it lacks the {capability!r} capability{advice}", role=self.role
+            )
 
     def admit(self, verb: str) -> str:
         """The name of the call, if it may be made now."""
-        call = f"{PREFIXES[self.role]}_{verb}"
-        rule = RULES[call]
+        rule = RULES[call := self._prefix + verb]
         if rule.capability:
             self.require(rule.capability)
         if self.state not in rule.states:
             raise OrderError(f"{call} cannot be called {MEANINGS[self.state]}")
         return call
 
-    @contextmanager
-    def _calling(self, verb: str) -> Iterator[Callable[..., Any]]:
+    def _call(
+        self, verb: str, check: Callable[[Any], _Result], *arguments: Any, **keywords: Any
+    ) -> _Result:
+        """Call the component, and `check` what it returns."""
         call, board = self.admit(verb), self._board
         board.serial += 1
         if self.role == "agent":
-            board.agent_call, board.turn = CALLS.index(call), AGENT
+            board.agent_call, board.turn = _NUMBERS[call], AGENT
         else:
-            board.env_call, board.turn = CALLS.index(call), ENVIRONMENT
+            board.env_call, board.turn = _NUMBERS[call], ENVIRONMENT
         was_in_call, self.in_call = self.in_call, True
         try:
-            yield getattr(self.component, call)
+            result = check(getattr(self.component, call)(*arguments, **keywords))
         except COMPONENT_FAULTS as error:
             self.in_call = was_in_call or not isinstance(error, UsageError)
             raise self._blame(error, call)  # noqa: B904 - explain() sets the cause
         self.in_call, board.turn = was_in_call, NOBODY
         self.state = RULES[call].then or self.state
+        return result
 
     def _blame(self, error: BaseException, call: str) -> GlueError:
         self._board.turn = NOBODY
         failure = explain(error)
         if isinstance(failure, UsageError):
             return failure.at(self.role)
-        return self._board.locate(failure.at(self.role, call))
+        failure.at(self.role, call)
+        return self._board.locate(failure) if call.endswith(_IN_AN_EPISODE) else failure
 
 
 class EnvironmentSlot(Slot):
@@ -111,37 +117,34 @@ class EnvironmentSlot(Slot):
 
     def init(self, seed: int, copy: bool = True) -> TaskSpec:
         """`copy` may be False where each observation is encoded before the next call."""
-        with self._calling("init") as method:
-            spec = method(seed)
-            if not isinstance(spec, TaskSpec):
-                raise BadValueError(f"it must return a glue.TaskSpec, not {brief(spec)}")
-            self.spec = TaskSpec.from_data(spec.as_data())
-        self.conform_observation = conformer(self.spec.observations, "observation", copy)
-        if not copy and not holds_arrays(self.spec.observations):
+        self.spec = spec = self._call("init", _own_spec, seed)
+        self._conform_in_place = conformer(spec.observations, "observation", copy=False)
+        if copy:
+            self.conform_observation = conformer(spec.observations, "observation")
+        elif holds_arrays(spec.observations):
+            self.conform_observation = self._conform_in_place
+        else:
             self.conform_observation = lambda observation: observation  # the receiver checks it
-        self.conform_action = conformer(self.spec.actions, "action")
-        return self.spec
+        self.conform_action = conformer(spec.actions, "action")
+        return spec
 
     def start(self, seed: int | None = None, options: Info | None = None) -> Start:
-        given = {"seed": seed, "options": plain_map(options, "options")}
-        keywords = {key: value for key, value in given.items() if value is not None}
-        for key in keywords:
-            self.require(key)
-        with self._calling("start") as method:
-            start = method(**keywords)
-            if not isinstance(start, Start):
-                return Start(self.conform_observation(start))
-            return Start(self.conform_observation(start.observation), plain_map(start.info, "info"))
+        keywords: Info = {}
+        for key, value in (("seed", seed), ("options", plain_map(options, "options"))):
+            if value is not None:
+                self.require(key)
+                keywords[key] = value
+        return self._call("start", self._checked_start, **keywords)
 
     def step(self, action: Any) -> Step:
-        # `_calling` unrolled: this runs once a step.
+        # `_call` unrolled: this runs once a step.
         if self.state != "playing":
             self.admit("step")
         board = self._board
         board.env_call = _ENV_STEP
         board.turn = ENVIRONMENT
         try:
-            step = self.component.env_step(action)
+            step = self._given = self.component.env_step(action)
             if not isinstance(step, Step):
                 raise BadValueError(
                     f"it must return glue.Step(reward, observation, terminal), not {brief(step)}"
@@ -159,31 +162,37 @@ class EnvironmentSlot(Slot):
             self.state = "ready"
         return step
 
+    def peek(self) -> Any:
+        """The observation of the step just taken, not copied, and so good until the next call."""
+        return self._conform_in_place(self._given.observation)
+
     def render(self, mode: str) -> Any:
-        with self._calling("render") as method:
-            return plain(method(mode))
+        return self._call("render", plain, mode)
+
+    def _checked_start(self, start: Any) -> Start:
+        if not isinstance(start, Start):
+            return Start(self.conform_observation(start))
+        return Start(self.conform_observation(start.observation), plain_map(start.info, "info"))
 
 
 class AgentSlot(Slot):
     role = "agent"
     frozen = False
+    _informed: Collection[str] = ()  # the calls that take `info`
 
     def init(self, spec: TaskSpec, seed: int) -> None:
         # The agent gets spaces of its own, seeded, so that sampling from them repeats.
-        own = TaskSpec.from_data(spec.as_data())
+        own = _own_spec(spec)
         own.actions.seed(seed)
         own.observations.seed(seed + 1)
-        with self._calling("init") as method:
-            try:
-                method(own, seed)
-            except IncompatibleError as error:
-                offer = f"; the task has {spec.name_spaces()}"
-                if "undeclared" in offer:
-                    offer += (
-                        "; give them as -e observation_space='Discrete(16)' -e action_space=..."
-                    )
-                raise IncompatibleError(error.message.removesuffix(offer) + offer) from None
-            self.params_in_force = plain_map(self.component.params_in_force, "params") or {}
+        try:
+            self.params_in_force = self._call("init", self._params_in_force, own, seed)
+        except IncompatibleError as error:
+            offer = f"; the task has {spec.name_spaces()}"
+            if "undeclared" in offer:
+                offer += "; give them as -e observation_space='Discrete(16)' -e action_space=..."
+            error.message = error.message.removesuffix(offer) + offer
+            raise
         self.spec, self.frozen = spec, False
         self.conform_observation = conformer(spec.observations, "observation")
         self.conform_action = conformer(spec.actions, "action")
@@ -195,11 +204,10 @@ class AgentSlot(Slot):
         }
 
     def start(self, observation: Any, info: Info | None) -> Any:
-        with self._calling("start") as method:
-            return self.conform_action(method(observation, **self._keywords("start", info)))
+        return self._call("start", self.conform_action, observation, **self._told("start", info))
 
     def step(self, reward: float, observation: Any, info: Info | None) -> Any:
-        # `_calling` unrolled: this runs once a step.
+        # `_call` unrolled: this runs once a step.
         if self.state != "playing":
             self.admit("step")
         board = self._board
@@ -217,13 +225,30 @@ class AgentSlot(Slot):
             raise self._blame(error, "agent_step")  # noqa: B904
 
     def end(self, reward: float, observation: Any, terminal: bool, info: Info | None) -> None:
-        with self._calling("end") as method:
-            method(reward, observation, terminal, **self._keywords("end", info))
+        self._call("end", _ignore, reward, observation, terminal, **self._told("end", info))
 
     def freeze(self, frozen: bool) -> None:
-        with self._calling("freeze") as method:
-            method(frozen)
+        self._call("freeze", _ignore, frozen)
         self.frozen = frozen
 
-    def _keywords(self, verb: str, info: Info | None) -> dict[str, Info]:
+    def _params_in_force(self, _: None) -> Info:
+        return plain_map(self.component.params_in_force, "params") or {}
+
+    def _told(self, verb: str, info: Info | None) -> dict[str, Info]:
         return {"info": info or {}} if verb in self._informed else {}
+
+
+def _ignore(result: Any) -> None:
+    pass
+
+
+def _own_spec(spec: Any) -> TaskSpec:
+    if not isinstance(spec, TaskSpec):
+        raise BadValueError(f"it must return a glue.TaskSpec, not {brief(spec)}")
+    return TaskSpec.from_data(spec.as_data())
+
+
+def _saved_state(state: Any) -> Any:
+    if state is None:
+        raise BadValueError("it returned nothing; return the state, or {} if there is none")
+    return plain(state, copy=False)

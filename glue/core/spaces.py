@@ -12,6 +12,7 @@ from .limits import MAX_MESSAGE_BYTES, MESSAGE_LIMIT
 from .values import DTYPES, brief
 
 _TYPES = ("discrete", "multi_discrete", "multi_binary", "box", "text", "tuple", "dict", "any")
+_MALFORMED = (TypeError, ValueError, IndexError, AssertionError, AttributeError, OverflowError)
 
 
 class Undeclared(spaces.Space[Any]):
@@ -67,14 +68,7 @@ def build(description: Any) -> spaces.Space[Any]:
         return _build(description)
     except KeyError as error:
         raise BadValueError(f"the space {brief(description)} lacks {error}") from None
-    except (
-        TypeError,
-        ValueError,
-        IndexError,
-        AssertionError,
-        AttributeError,
-        OverflowError,
-    ) as error:
+    except _MALFORMED as error:
         raise BadValueError(f"the space {brief(description)} is malformed: {error}") from None
 
 

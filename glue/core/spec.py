@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium.spaces import Space
 
 from . import spaces
-from .errors import BadValueError
+from .errors import BadValueError, IncompatibleError
 from .values import brief, plain, structured
 
 
@@ -92,6 +92,12 @@ class TaskSpec:
 
     def same_spaces(self, other: "TaskSpec") -> bool:
         return self.observations == other.observations and self.actions == other.actions
+
+    def require_spaces_of(self, task: "TaskSpec", learner: str) -> None:
+        """Refuse `task` to one that has learned with this spec, unless the spaces are the same."""
+        if not self.same_spaces(task):
+            both = f"{self.name_spaces()}, but this task has {task.name_spaces()}"
+            raise IncompatibleError(f"{learner} learned with {both}", role="agent")
 
     def name_spaces(self) -> str:
         return " ".join(f"observations {self.observations} and actions {self.actions}".split())

@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -31,8 +31,8 @@ def brief(value: Any) -> str:
     return " ".join(_printer.repr(value).split())
 
 
-def plain(value: Any, depth: int = 0) -> Any:
-    """A private copy of `value`, as it would arrive from another process."""
+def plain(value: Any, copy: bool = True, depth: int = 0) -> Any:
+    """`value` as it would arrive from another process. Without `copy`, it may share arrays."""
     if type(value) in _ATOMS:
         return value
     if type(value) is int:
@@ -40,7 +40,7 @@ def plain(value: Any, depth: int = 0) -> Any:
             return value
         raise BadValueError(f"{brief(value)} does not fit in 64 bits; give it as a string")
     if isinstance(value, list | tuple | Mapping):
-        return _plain_container(value, depth + 1)
+        return _plain_container(value, copy, depth + 1)
     if isinstance(value, int | float):
         return plain(int(value)) if isinstance(value, int) else float(value)
     if isinstance(value, bytes | bytearray):
@@ -49,22 +49,27 @@ def plain(value: Any, depth: int = 0) -> Any:
         return str.__str__(value)
     if hasattr(value, "__array__"):
         array = np.asarray(value)
-        array = array.astype(array.dtype.newbyteorder("="), order="C")
+        array = array.astype(array.dtype.newbyteorder("="), order="C", copy=copy)
         if array.dtype not in _CARRIED:
             raise BadValueError(f"an array of {array.dtype} cannot be sent")
         return array.item() if isinstance(value, np.generic) else array
     raise BadValueError(f"{brief(value)} cannot be sent: a {type(value).__name__} is not data")
 
 
-def _plain_container(value: list[Any] | tuple[Any, ...] | Mapping[Any, Any], depth: int) -> Any:
+def _plain_container(value: Sequence[Any] | Mapping[Any, Any], copy: bool, depth: int) -> Any:
     if depth > MAX_NESTING:
         raise LimitError(f"a value is nested deeper than the limit of {MAX_NESTING} levels")
     if not isinstance(value, Mapping):
-        return [plain(item, depth) for item in value]
-    for key in value:
+        return [item if type(item) in _ATOMS else plain(item, copy, depth) for item in value]
+    made = {}
+    for key, item in value.items():
         if not isinstance(key, str):
             raise BadValueError(f"the keys of a map must be strings, not {brief(key)}")
-    return {plain(key): plain(item, depth) for key, item in value.items()}
+        try:
+            made[str.__str__(key)] = plain(item, copy, depth)
+        except BadValueError as error:
+            raise BadValueError(f"in {brief(key)}: {error.message}") from None
+    return made
 
 
 def plain_map(value: Any, what: str) -> dict[str, Any] | None:

@@ -55,7 +55,7 @@ class Hosting:
         started = [Guest(self._supervisor, source, share_path=True) for _ in range(count)]
         self.guests += started
         for guest in started:
-            guest.greet(lane=self._transport != "zmq")
+            guest.greet(shortcut=self._transport != "zmq")
         return started
 
     def close(self) -> None:

@@ -36,10 +36,8 @@ class GlueEnv(gymnasium.Env[Any, Any]):
             self.task_spec = self._slot.init(task_seed)
         except GlueError as error:
             raise self._closed_by(error) from error.__cause__
-        self.observation_space, self.action_space = (
-            self.task_spec.observations,
-            self.task_spec.actions,
-        )
+        self.observation_space = self.task_spec.observations
+        self.action_space = self.task_spec.actions
         if "render" not in self._slot.capabilities:
             self.metadata = {"render_modes": []}
 

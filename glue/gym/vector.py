@@ -33,10 +33,8 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
             raise ParameterError("num_envs and workers must be at least 1")
         self.num_envs, mode = num_envs, AutoresetMode(autoreset_mode)
         self.metadata = {"autoreset_mode": mode}
-        self._restarts, self._manual = (
-            mode is AutoresetMode.SAME_STEP,
-            mode is AutoresetMode.DISABLED,
-        )
+        self._restarts = mode is AutoresetMode.SAME_STEP
+        self._manual = mode is AutoresetMode.DISABLED
         self._hosting = Hosting(component, params, transport)
         try:
             hired = hire(self._hosting, num_envs, workers)
@@ -53,9 +51,7 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
         self.observation_space, self.action_space = (batch_space(s, num_envs) for s in (seen, done))
         self._split, self._gather = splitter(done, num_envs), gatherer(seen, num_envs)
         self._conform = conformer(seen, "observation")
-        self._latest: list[Any] | None = (
-            None  # each worker's observations, good until its next call
-        )
+        self._latest: list[Any] | None = None  # each worker's, good until its next call
         self._ended = np.zeros(num_envs, bool)
 
     def reset(
@@ -97,17 +93,15 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
             first.terminals += result.terminals
             first.truncations += result.truncations
         if (
-            not len(first.rewards)
-            == 8 * len(first.terminals)
-            == 8 * len(first.truncations)
-            == 8 * len(items)
+            not len(first.rewards) / 8
+            == len(first.terminals)
+            == len(first.truncations)
+            == len(items)
         ):
             raise BadValueError("a batch's results are not one for each copy", role="environment")
         rewards = np.frombuffer(first.rewards)
-        terminals, truncations = (
-            np.frombuffer(first.terminals, bool),
-            np.frombuffer(first.truncations, bool),
-        )
+        terminals = np.frombuffer(first.terminals, bool)
+        truncations = np.frombuffer(first.truncations, bool)
         if not math.isfinite(rewards.dot(rewards)):
             rewards = np.array([finite_reward(reward) for reward in rewards])
         if self._manual:

@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from ..core.copies import Copies, Starts, Steps
 from ..core.errors import GlueError
+from ..core.slots import EnvironmentSlot
 from ..core.spec import TaskSpec
 from ..processes.guest import Guest
 from ..protocol.caller import reply_decoder
@@ -38,11 +39,8 @@ class _Batched:
         self.answer: Callable[[], Any] = self._hear_steps
 
     def init(self, seed: int) -> TaskSpec:
-        spec = TaskSpec.from_data(
-            self._caller.fetch("batch_init", {"seed": seed, "count": self.count}, "spec")
-        )
-        self._caller.link.reserve(2 * self.count * spec.step_bytes())  # with last observations
-        return spec
+        arguments = {"seed": seed, "count": self.count}
+        return TaskSpec.from_data(self._caller.fetch("batch_init", arguments, "spec"))
 
     def start(self, seeds: list[int | None], options: Any, mask: list[bool] | None) -> None:
         self._caller.ask("batch_start", {"seeds": seeds, "options": options, "mask": mask})
@@ -57,44 +55,56 @@ class _Batched:
 
 
 class _Held:
-    """Copies that this process steps itself: objects, or proxies that wait in a thread each."""
+    """Copies that this process steps itself."""
 
-    def __init__(self, copies: Copies, guest: Guest | None, threaded: bool) -> None:
-        self.guest, self.count, self._copies = guest, len(copies.slots), copies
-        self._thread = ThreadPoolExecutor(1) if threaded else None
+    def __init__(self, slots: list[EnvironmentSlot], guest: Guest | None = None) -> None:
+        self.guest, self.count, self._copies = guest, len(slots), Copies(slots)
         self.answer: Callable[[], Any] = Future().result
 
     def init(self, seed: int) -> TaskSpec:
         return self._copies.init(seed)
 
     def start(self, seeds: list[int | None], options: Any, mask: list[bool] | None) -> None:
-        self._begin(partial(self._copies.start, seeds, options, mask))
+        self.answer = partial(self._copies.start, seeds, options, mask)
 
     def step(self, actions: list[Any], restart: bool) -> None:
-        self._begin(partial(self._copies.step, actions, restart))
+        self.answer = partial(self._copies.step, actions, restart)
 
     def close(self) -> None:
-        if self._thread:
-            self._thread.shutdown()
         with suppress(GlueError):  # a process that has died has nothing to clean up
             self._copies.cleanup()
 
-    def _begin(self, work: Callable[[], Any]) -> None:
-        self.answer = self._thread.submit(work).result if self._thread else work
+
+class _Lone(_Held):
+    """One copy, in a process that has no batches. Such processes too work side by side."""
+
+    def __init__(self, guest: Guest) -> None:
+        self._caller, self._slot = guest.connection.caller, guest.environment()
+        super().__init__([self._slot], guest)
+
+    def start(self, seeds: list[int | None], options: Any, mask: list[bool] | None) -> None:
+        thread = ThreadPoolExecutor(1)  # it may take several calls
+        self.answer = thread.submit(self._copies.start, seeds, options, mask).result
+        thread.shutdown(wait=False)
+
+    def step(self, actions: list[Any], restart: bool) -> None:
+        if self._slot.state == "playing":
+            self._caller.ask_ahead("env_step", {"action": actions[0]})
+        else:
+            self._caller.ask_ahead("env_start", {})
+        super().step(actions, restart)
 
 
 def hire(hosting: Hosting, copies: int, workers: int | None) -> list[Worker]:
     if first := hosting.here():
-        slots = [first, *filter(None, (hosting.here() for _ in range(copies - 1)))]
-        return [_Held(Copies(slots), None, threaded=False)]
+        return [_Held([first, *filter(None, (hosting.here() for _ in range(copies - 1)))])]
     [guest] = hosting.summon(1)
-    if "batch" not in guest.capabilities:
-        guests = [guest, *hosting.summon(copies - 1)]
-        alone = (Copies([each.open_environment(hosting.params, {})]) for each in guests)
-        return [_Held(one, each, copies > 1) for one, each in zip(alone, guests, strict=True)]
+    batched = "batch" in guest.hello.capabilities
     cores = 1 if guest.source.form == "served" else len(os.sched_getaffinity(0))
-    size = min(copies, workers or cores)
+    size = min(copies, workers or cores) if batched else copies
     guests = [guest, *hosting.summon(size - 1)]
     for each in guests:
         each.configure(hosting.params, {})
+    if not batched:
+        return [_Lone(each) for each in guests]
     return [_Batched(each, len(range(number, copies, size))) for number, each in enumerate(guests)]

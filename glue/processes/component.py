@@ -15,7 +15,8 @@ from ..protocol.dispatcher import Dispatcher, handlers_of
 from ..protocol.messages import Hello, check_version
 from ..protocol.services import AgentService, BatchService, EnvironmentService
 from ..transport.links import AnsweringEnd, CallingEnd
-from ..transport.wire import Dialer, DisconnectedError
+from ..transport.waiting import DisconnectedError
+from ..transport.wire import Dialer
 from .conducting import conduct
 from .lifetime import lifetime
 from .loading import Loaded, load

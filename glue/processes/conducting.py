@@ -15,8 +15,8 @@ from .loading import Loaded
 
 def greet(caller: Caller, hello: Hello, link: CallingEnd | None) -> dict[str, Any]:
     welcome: dict[str, Any] = plain(caller.call("hello", hello))
-    if link:
-        link.lane_prefix = welcome.get("lane")
+    if link and welcome["lane"]:
+        link.open_lane(welcome["lane"])
     return welcome
 
 

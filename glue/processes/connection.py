@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, Literal
 
 from ..core.errors import GlueError, LostError, ParameterError, Role
@@ -48,18 +49,19 @@ def hello_patience(source: Source, timeout: float | None) -> float | None:
 
 class Connection:
     def __init__(self, wire: Wire) -> None:
-        self.link = CallingEnd(wire)
+        self.wire, self.link = wire, CallingEnd(wire)
         self.caller = Caller(self.link)
         self.hello: Hello | None = None
+        self.handed_over = False  # to another caller, who will say bye
         self._closed = False
 
-    def greet(self, role: Role | None, seconds: float | None, lane_prefix: str | None) -> Hello:
-        with blaming(role), patience(self.link.wire, seconds):
+    def greet(self, role: Role | None, seconds: float | None, private: Path | None) -> Hello:
+        """With `private`, a supervisor's folder, `configure` takes any shortcut on offer."""
+        with blaming(role), patience(self.wire, seconds):
             hello = self.hello = read_hello(self._exchange_hellos())
             if role and hello.role != role:
                 raise ParameterError(f"{hello.name or 'it'} is an {hello.role}, not an {role}")
-        if "lane" in hello.capabilities:
-            self.link.lane_prefix = lane_prefix
+        self._seconds, self._private = seconds, private
         return hello
 
     def _exchange_hellos(self) -> dict[str, Any]:
@@ -75,9 +77,15 @@ class Connection:
 
     def configure(self, params: dict[str, Any]) -> None:
         assert self.hello is not None
-        if "configure" in self.hello.capabilities:
-            with blaming(self.hello.role):
+        offers, private = self.hello.capabilities, self._private
+        with blaming(self.hello.role):
+            if "configure" in offers:
                 self.caller.call("configure", {"params": self.hello.complete(params)})
+            with patience(self.wire, self._seconds):
+                if private and "lane" in offers:
+                    self.link.open_lane(private.name)
+                if private and "stream" in offers and not self.link.shortcut:
+                    self.link.open_stream(private)
 
     @property
     def can_leave(self) -> bool:
@@ -85,9 +93,9 @@ class Connection:
         return bool(self.hello and "bye" in self.hello.capabilities and not self.caller.unanswered)
 
     def close(self) -> None:
-        if self.can_leave and not self._closed:
-            self.link.wire.idle = lambda: None
-            with suppress(GlueError), patience(self.link.wire, _BYE_PATIENCE):
+        if self.can_leave and not (self._closed or self.handed_over):
+            self.wire.idle = lambda: None
+            with suppress(GlueError), patience(self.wire, _BYE_PATIENCE):
                 self.caller.call("bye", {})
         self._closed = True
         self.link.close()

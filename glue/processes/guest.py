@@ -10,7 +10,8 @@ from ..core.slots import AgentSlot, EnvironmentSlot
 from ..protocol.messages import Hello
 from ..protocol.proxies import AgentProxy, EnvironmentProxy
 from ..transport.remote import dial_server
-from ..transport.wire import DisconnectedError, Idle, Listener
+from ..transport.waiting import DisconnectedError, Idle
+from ..transport.wire import Listener
 from .attaching import invite
 from .child import Child, Command, Spawn, start_program
 from .connection import Connection, hello_patience
@@ -48,29 +49,30 @@ class Guest:
         command = Command(source.command(), environment, is_python=source.is_python, spawn=spawn)
         self.child = supervisor.start(command, None, lambda child: None)
 
-    def greet(self, timeout: float | None = None, lane: bool = True) -> Hello:
+    def greet(self, timeout: float | None = None, shortcut: bool = True) -> Hello:
         seconds = hello_patience(self.source, timeout)
-        prefix = self._supervisor.folder.name if lane else None
+        private = self._supervisor.folder if shortcut else None
         try:
-            return self.connection.greet(self.source.role, seconds, prefix)
+            return self.connection.greet(self.source.role, seconds, private)
         except DisconnectedError as error:
             raise self.why(error) from None
 
-    def configure(self, params: Mapping[str, Any], texts: Mapping[str, str]) -> Hello:
-        hello = self.connection.hello or self.greet()
+    def configure(self, params: Mapping[str, Any], texts: Mapping[str, str]) -> None:
+        hello = self.hello
         with blaming(hello.role):
             self.connection.configure(parameters.resolve(hello.parameters, params, texts))
-        return hello
 
     @property
-    def capabilities(self) -> list[str]:
-        return (self.connection.hello or self.greet()).capabilities
+    def hello(self) -> Hello:
+        return self.connection.hello or self.greet()
 
     def environment(self) -> EnvironmentSlot:
-        return EnvironmentSlot(EnvironmentProxy(self.connection.caller), self.capabilities, Board())
+        return EnvironmentSlot(
+            EnvironmentProxy(self.connection.caller), self.hello.capabilities, Board()
+        )
 
     def agent(self) -> AgentSlot:
-        return AgentSlot(AgentProxy(self.connection.caller), self.capabilities, Board())
+        return AgentSlot(AgentProxy(self.connection.caller), self.hello.capabilities, Board())
 
     def open_environment(
         self, params: Mapping[str, Any], texts: Mapping[str, str]

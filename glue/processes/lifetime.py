@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
-from ..transport import wire
+from ..transport import sockets
 
 
 class Terminated(KeyboardInterrupt):
@@ -42,4 +42,4 @@ def lifetime() -> Iterator[None]:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.raise_signal(signal.SIGTERM)
     finally:
-        wire.flush()
+        sockets.flush()

@@ -79,6 +79,10 @@ def _program(name: str, role: Role | None) -> tuple[str, ...]:
     program = os.path.expanduser(argv[0])
     if shutil.which(program):
         return (program, *argv[1:])
+    if os.path.isdir(program):
+        inside = Path(program, Path(program).name)
+        advice = f"did you mean exec:{inside}?" if inside.exists() else "build the program in it"
+        raise ParameterError(f"{program!r} is a folder; {advice}", role=role)
     if not os.path.isfile(program):
         raise ParameterError(f"there is no program {program!r}", role=role)
     if os.access(program, os.X_OK):

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 # Read from the text, so that the answer does not depend on what has been imported so far.
 _IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+([.\w]+)[ \t]+)?import[ \t]+(\([^)]*\)|[^#\n]*)", re.M)
+_COMPILED = (".c", ".cpp", ".rs", ".java")
 
 
 def package_root(file: Path) -> Path:
@@ -48,9 +50,23 @@ def _is_glue(name: str) -> bool:
 
 
 def named_files(argv: Sequence[str], params: Mapping[str, Any]) -> set[Path]:
-    """The words of a command, and the values of parameters, that name files."""
+    """The files that a command or the value of a parameter names, and a program's source."""
     words = [*argv, *(value for value in params.values() if isinstance(value, str))]
-    return set(filter(is_file, map(Path, words)))
+    # The program may be only a script that starts its source, and that an edit does not change.
+    return {*filter(is_file, map(Path, words)), *_sources_beside(argv, (*_COMPILED, ".js"))}
+
+
+def warn_if_stale(argv: Sequence[str]) -> None:
+    for source in _sources_beside(argv, _COMPILED):
+        if source.stat().st_mtime > os.stat(argv[0]).st_mtime:
+            print(f"glue: {source} has changed since {argv[0]} was built", file=sys.stderr)
+
+
+def _sources_beside(argv: Sequence[str], suffixes: Iterable[str]) -> list[Path]:
+    beside = (
+        Path(program + suffix) for program in argv[:1] if "/" in program for suffix in suffixes
+    )
+    return list(filter(is_file, beside))
 
 
 def is_file(path: Path) -> bool:

@@ -15,9 +15,6 @@ class Link(Protocol):
     def receive(self) -> Buffer:
         """The reply, which is valid until the next request is sent."""
 
-    def reserve(self, size: int) -> None:
-        """Hear that most messages from now on hold about `size` bytes of values."""
-
 
 def reply_decoder(result: Any) -> Decode:
     return decoder(tuple[int, Fault | None, result | None])
@@ -31,10 +28,19 @@ class Caller:
         self.link = link
         self.unanswered = False
         self.last_id = 0
+        self._ahead: str | None = None
 
     def call(self, name: str, arguments: Any, decode: Decode = _ANY_RESULT) -> Any:
-        self.ask(name, arguments)
+        if name == self._ahead:
+            self._ahead = None
+        else:
+            self.ask(name, arguments)
         return self.hear(decode)
+
+    def ask_ahead(self, name: str, arguments: Any) -> None:
+        """Send the request of the next `call` now, so that the peer can be at work meanwhile."""
+        self.ask(name, arguments)
+        self._ahead = name
 
     def ask(self, name: str, arguments: Any) -> None:
         if self.unanswered:
@@ -59,6 +65,14 @@ class Caller:
         if result is None:
             raise ProtocolError("a reply holds neither an error nor a result")
         return result
+
+    def relay(self, request: Buffer) -> Buffer:
+        """Pass on another caller's request, and return the reply unread."""
+        self.unanswered = True
+        self.link.send(request)
+        reply = self.link.receive()
+        self.unanswered = False
+        return reply
 
     def fetch(self, name: str, arguments: Any, key: str) -> Any:
         """Make a call whose result has one field."""

@@ -16,14 +16,14 @@ from ..core.errors import BadValueError, GlueError, LimitError, ProtocolError
 from ..core.limits import MAX_MESSAGE_BYTES, MAX_NESTING, MESSAGE_LIMIT
 from ..core.values import DTYPES, brief, plain
 
-Buffer = bytes | memoryview | msgspec.Raw
-Encoded = bytes | list[bytes | memoryview]
-Decode = Callable[[Buffer], Any]
+Buffer = bytes | memoryview
+Encoded = Buffer | list[Buffer]
+Decode = Callable[[Buffer | msgspec.Raw], Any]
 
 ARRAY = 1
 MALFORMED = (msgspec.DecodeError, RecursionError, UnicodeDecodeError, OverflowError, ValueError)
 
-_LARGE = 1 << 16
+_LARGE = range(1 << 16, (1 << 32) - 256)  # up to the most that msgpack can carry
 _MARK = secrets.token_bytes(16)
 _PLACEHOLDER = msgspec.Raw(_MARK)
 _set_aside: dict[int, list[tuple[bytes, memoryview]]] = {}  # by thread
@@ -42,7 +42,7 @@ def _encode_other(value: Any, set_aside: bool = False) -> Any:
             return value
     header, dtype = _header(value.dtype, value.shape)
     elements = np.ascontiguousarray(value, dtype).data
-    if set_aside and _LARGE <= elements.nbytes <= MAX_MESSAGE_BYTES:
+    if set_aside and elements.nbytes in _LARGE:
         opening = struct.pack(">BIb", 0xC9, len(header) + elements.nbytes, ARRAY) + header
         _set_aside.setdefault(get_ident(), []).append((opening, elements.cast("B")))
         return _PLACEHOLDER
@@ -87,7 +87,7 @@ pack = msgspec.msgpack.Encoder(enc_hook=_encode_other).encode
 _pack_around = msgspec.msgpack.Encoder(enc_hook=partial(_encode_other, set_aside=True)).encode
 
 
-def scatter(message: Any) -> Encoded:
+def scatter(message: Any, limit: float = MAX_MESSAGE_BYTES) -> Encoded:
     """The message's bytes; or its pieces, if it has large arrays, so that those are not copied."""
     try:
         data = _pack_around(message)
@@ -103,14 +103,22 @@ def scatter(message: Any) -> Encoded:
         encoded = [first]
         for (opening, elements), after in zip(arrays, rest, strict=True):
             encoded += [opening, elements, after]
-        size = sum(map(len, encoded))
-    if size > MAX_MESSAGE_BYTES:
+        size = size_of(encoded)
+    if size > limit:
         raise LimitError(f"a message of {size:,} bytes is over {MESSAGE_LIMIT}")
     return encoded
 
 
+def pieces(encoded: Encoded) -> list[Buffer]:
+    return encoded if isinstance(encoded, list) else [encoded]
+
+
+def size_of(encoded: Encoded) -> int:
+    return sum(map(len, pieces(encoded)))
+
+
 def joined(encoded: Encoded) -> bytes:
-    return b"".join(encoded) if isinstance(encoded, list) else encoded
+    return encoded if type(encoded) is bytes else b"".join(pieces(encoded))
 
 
 def encode(message: Any) -> bytes:

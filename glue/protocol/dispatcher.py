@@ -65,6 +65,15 @@ class Dispatcher:
         return self._routes[name]
 
 
+def heading(request: Buffer) -> tuple[int, str | None]:
+    """A request's id and call; or 0 and None, if it cannot be read."""
+    try:
+        number, name, _ = _decode_request(request)
+    except MALFORMED:
+        return 0, None
+    return number, name
+
+
 def refusal(number: int, error: GlueError) -> bytes:
     return encode((number, Fault.of(error), None))
 
@@ -80,6 +89,3 @@ class DirectLink:
 
     def receive(self) -> bytes:
         return joined(self._answer(self._request))
-
-    def reserve(self, size: int) -> None:
-        pass

@@ -67,9 +67,7 @@ class EnvironmentProxy(_Proxy, Environment):
     env_save, env_load = _Proxy._save, _Proxy._load
 
     def env_init(self, seed: int) -> TaskSpec:
-        spec = TaskSpec.from_data(self._caller.fetch("env_init", {"seed": seed}, "spec"))
-        self._caller.link.reserve(spec.step_bytes())
-        return spec
+        return TaskSpec.from_data(self._caller.fetch("env_init", {"seed": seed}, "spec"))
 
     def env_start(self, **given: Any) -> Any:
         return self._call("env_start", given, _START)
@@ -89,7 +87,6 @@ class AgentProxy(_Proxy, Agent):
     def agent_init(self, spec: TaskSpec, seed: int) -> None:
         result = self._call("agent_init", {"spec": spec.as_data(), "seed": seed})
         self.params_in_force = plain_map(result.get("params"), "params")
-        self._caller.link.reserve(spec.step_bytes())
 
     def agent_start(self, observation: Any, info: Info | None = None) -> Any:
         return self._call("agent_start", _with(info, observation=observation), _ACTION).action

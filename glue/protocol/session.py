@@ -194,7 +194,6 @@ class Session:
         spec = TaskSpec.from_data(result["spec"])
         self._observation = conformer(spec.observations, "observation")
         self._action = conformer(spec.actions, "action")
-        self._caller.link.reserve(spec.step_bytes())
         return spec
 
     def _call(self, call: str, /, **arguments: Any) -> dict[str, Any]:

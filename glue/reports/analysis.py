@@ -146,7 +146,7 @@ def _curve(series: list[Series], holds: list[bool]) -> Curve | None:
     last = max((int(x.max()) for x, _ in series if len(x)), default=0)
     if not last:
         return None
-    longest = max(len(x) for x, _ in series)
+    longest = max(int(np.count_nonzero(np.diff(x))) + 1 for x, _ in series)
     points = min(_MOST_POINTS, max(longest // _LEAST_IN_A_POINT, min(longest, 20)))
     edges = np.unique(np.linspace(0, last, points + 1)[1:].round().clip(1))
     rows = [

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from ..core.parameters import as_text
 from ..results.files import replacing, writing
 from ..results.folders import slug
-from ..results.manifest import as_text
 from . import figures, tables
 from .analysis import FINAL_EPISODES, Analysis, analyse
 from .runs import Collection, Group
@@ -32,7 +32,8 @@ _METHOD = (
     "mean of the middle half of the scores. A run that failed or is unfinished scores the lowest "
     "return of any episode on its task, and counts as never solving it. Times to solve are medians "
     "over all seeds. Curves are means over seeds, and a run that stopped on solving its task holds "
-    "its last value. Intervals are 95% bootstraps over seeds."
+    "its last value. A metric's figure is the median over seeds of its mean in those episodes. "
+    "Intervals are 95% bootstraps over seeds."
 )
 
 
@@ -86,7 +87,10 @@ def _final_metrics(analyses: Sequence[Analysis]) -> Iterator[str]:
         return tables.number(metric.final) + partial
 
     if names := list(dict.fromkeys(name for each in analyses for name in each.summary.metrics)):
-        headings = ["median at the end", *(each.group.agent for each in analyses)]
+        headings = [
+            f"metric, in the last {FINAL_EPISODES} episodes",
+            *(each.group.agent for each in analyses),
+        ]
         yield _table(headings, ([name, *(cell(each, name) for each in analyses)] for name in names))
 
 

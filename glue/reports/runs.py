@@ -14,9 +14,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..core.errors import ParameterError, Role
+from ..core.parameters import as_text
 from ..results import folders, index, manifest
 from ..results.index import Index
-from ..results.manifest import Component, Manifest, as_text
+from ..results.manifest import Component, Manifest
 from ..results.recorder import HEADERS
 
 _DTYPES: dict[Any, Any] = {

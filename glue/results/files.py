@@ -8,8 +8,6 @@ from typing import BinaryIO
 
 from ..core.errors import StorageError
 
-FORMAT = 1
-
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:

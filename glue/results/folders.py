@@ -23,12 +23,11 @@ def new_out(*names: str) -> Path:
     """A fresh folder under runs/, named for the time and the components."""
     words = (slug(name.rsplit("/", 1)[-1]) for name in names)
     stem = "_".join([time.strftime("%Y-%m-%d_%H%M%S"), *words])
-    for copy in itertools.count(1):
-        path = Path("runs", stem if copy == 1 else f"{stem}_{copy}")
-        with writing(path):
-            if _make(path):
-                return path
-    raise AssertionError
+    path, copies = Path("runs", stem), itertools.count(2)
+    with writing(path):
+        while not _make(path):
+            path = Path("runs", f"{stem}_{next(copies)}")
+    return path
 
 
 def seed_folder(out: Path, seed: int) -> Path:
@@ -67,7 +66,8 @@ def find_run(path: Path) -> Path:
     """A seed's folder, given either it or a folder that holds just one."""
     if (path / manifest.NAME).is_file():
         return path
-    found = sorted(file.parent for file in path.glob(f"*/{manifest.NAME}"))
+    patterns = (f"*/{manifest.NAME}", f"*/*/{manifest.NAME}")  # a run's seeds, or a study's
+    found = sorted(file.parent for pattern in patterns for file in path.glob(pattern))
     if not found:
         raise ParameterError(f"{path} is not a run folder: it has no {manifest.NAME}")
     if len(found) > 1:

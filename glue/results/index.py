@@ -4,8 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from .files import FORMAT
-from .manifest import read_json, write_json
+from .formats import FORMAT, read_json, write_json
 
 NAME = "study.json"
 

@@ -6,15 +6,13 @@ from datetime import UTC, datetime
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import msgspec
 
-from ..core.errors import ParameterError, Role
+from ..core.errors import Role
 from ..protocol.messages import VERSION
-from .files import FORMAT, replacing
-
-_Shape = TypeVar("_Shape")
+from .formats import FORMAT, read_json, write_json
 
 NAME = "run.json"
 Cause = Literal["init", "swap"]
@@ -78,36 +76,6 @@ class Manifest(msgspec.Struct, kw_only=True):
         return all(
             files.get(role, part.files) == part.files for role, part in self.components.items()
         )
-
-
-def as_text(value: Any) -> str:
-    """A parameter's value as a command line would give it."""
-    if isinstance(value, list):
-        return ",".join(map(as_text, value))
-    return value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=str).decode()
-
-
-def as_json(value: Any) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value, enc_hook=lambda array: array.tolist()))
-
-
-def write_json(path: Path, value: Any) -> None:
-    with replacing(path) as file:
-        file.write(as_json(value) + b"\n")
-
-
-def read_json(path: Path, shape: type[_Shape]) -> _Shape:
-    try:
-        fields = msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, Any])
-        check_format(path, fields.get("format"))
-        return msgspec.convert(fields, shape)
-    except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
-        raise ParameterError(f"cannot read {path}: {error}") from None
-
-
-def check_format(path: Path, found: Any) -> None:
-    if found != FORMAT:
-        raise ParameterError(f"{path} has format {found!r}, but this glue reads format {FORMAT}")
 
 
 def now() -> str:

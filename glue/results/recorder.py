@@ -2,7 +2,6 @@
 
 import re
 from collections import deque
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,7 @@ HEADERS = {
     "metrics": "episode,name,value",
 }
 RETURNS_KEPT = 1000
-_RETURNS_SHOWN = 100
+_SMOOTHING = 50  # episodes, for the return in the progress bar
 
 
 class Books(msgspec.Struct):
@@ -46,6 +45,7 @@ class FolderRecorder:
             for name, header in HEADERS.items()
         }
         board.episodes_done, board.steps_done = self.episodes, self.steps
+        board.recent_return = books.returns[-1] if books.returns else 0
 
     def begin(self) -> None:
         """Write the headers; or, in a resumed run, drop the rows that will be played again."""
@@ -60,8 +60,7 @@ class FolderRecorder:
         self.returns.append(total)
         board = self._board
         board.episodes_done, board.steps_done = self.episodes, self.steps
-        recent = list(islice(reversed(self.returns), _RETURNS_SHOWN))
-        board.recent_return = sum(recent) / len(recent)
+        board.recent_return += (total - board.recent_return) / min(len(self.returns), _SMOOTHING)
 
     def evaluation(self, steps: int, total: float, terminal: bool) -> None:
         row = f"{self.episodes},{self.steps},{steps},{total!r},{terminal:d}\n"

@@ -1,15 +1,17 @@
 """Saved agents and checkpoints: versioned msgpack, which holds data and never code."""
 
+import math
+import mmap
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from ..core.errors import LimitError, ParameterError, ProtocolError
-from ..protocol.codec import pack, unpack
-from .files import FORMAT, replacing
+from ..protocol.codec import pieces, scatter, unpack
+from .files import replacing
 from .folders import find_run
-from .manifest import check_format
+from .formats import FORMAT, check_format
 from .recorder import Books
 
 AGENT, CHECKPOINT = "agent.msgpack", "checkpoint.msgpack"
@@ -39,17 +41,18 @@ _Saved = TypeVar("_Saved", bound=_Versioned)
 
 def write(path: Path, saved: _Versioned) -> None:
     with replacing(path, durable=True) as file:
-        file.write(pack(saved))
+        file.writelines(pieces(scatter(saved, limit=math.inf)))
 
 
 def read(path: Path, kind: type[_Saved]) -> _Saved:
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:  # mapped, so that a large replay is not in memory twice
+            data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         check_format(path, unpack(data, _Versioned).format)
         saved: _Saved = unpack(data, kind)
     except OSError as error:
         raise ParameterError(f"cannot read {path}: {error.strerror}") from None
-    except (ProtocolError, LimitError):
+    except (ProtocolError, LimitError, ValueError):  # the last from an empty file
         raise ParameterError(f"{path} is damaged, or is not one of glue's files") from None
     return saved
 

@@ -2,9 +2,10 @@
 
 import csv
 import os
-from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
+
+from .series import read_series
 
 WINDOW = 100
 _END_BYTES = 1 << 19
@@ -27,15 +28,8 @@ def summarise(folder: Path, episodes: int) -> tuple[int, list[Change]]:
 
 
 def _means(folder: Path, episodes: range, from_end: bool) -> dict[str, float]:
-    series = defaultdict(list)
-    for _, steps, total, *_ in _rows(folder / "episodes.csv", episodes, from_end):
-        series["return"].append(float(total))
-        series["steps"].append(float(steps))
-    for _, _, _, total, *_ in _rows(folder / "evaluation.csv", episodes, from_end):
-        series["evaluation return"].append(float(total))
-    for _, name, value in _rows(folder / "metrics.csv", episodes, from_end):
-        series[name].append(float(value))
-    return {name: sum(values) / len(values) for name, values in series.items()}
+    series = read_series(lambda table: _rows(folder / f"{table}.csv", episodes, from_end))
+    return {name: sum(value for _, value in some) / len(some) for name, some in series.items()}
 
 
 def _rows(path: Path, episodes: range, from_end: bool) -> list[list[str]]:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import ParameterError
+from .series import read_series
 
 _POINTS_A_SECOND = 100  # more are averaged, since writing a point costs as much as an episode
 
@@ -28,20 +29,12 @@ class _Follower:
         self.writer: Any = Writer(str(folder / "tensorboard"))
 
     def catch_up(self) -> None:
-        series = defaultdict(list)
-        for episode, steps, total, *_ in self._new_rows("episodes"):
-            series["return"].append((episode, total))
-            series["steps"].append((episode, steps))
-        for episode, _, _, total, *_ in self._new_rows("evaluation"):
-            series["evaluation return"].append((episode, total))
-        for episode, name, value in self._new_rows("metrics"):
-            series[name].append((episode, value))
-        for name, points in series.items():
+        for name, points in read_series(self._new_rows).items():
             stride = -(-len(points) // _POINTS_A_SECOND)
             for start in range(0, len(points), stride):
                 part = points[start : start + stride]
-                mean = sum(float(value) for _, value in part) / len(part)
-                self.writer.add_scalar(name, mean, int(part[-1][0]))
+                mean = sum(value for _, value in part) / len(part)
+                self.writer.add_scalar(name, mean, part[-1][0])
         self.writer.flush()
 
     def _new_rows(self, table: str) -> list[list[str]]:

@@ -42,9 +42,6 @@ class PipeLink:
         except (EOFError, OSError):
             raise StoppedError("the launcher has gone") from None
 
-    def reserve(self, size: int) -> None:
-        pass
-
 
 class _Proxy:
     def __init__(self, link: Link) -> None:

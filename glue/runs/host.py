@@ -27,11 +27,10 @@ from ..processes.names import locate
 from ..protocol.caller import Caller
 from ..protocol.codec import unpack
 from ..protocol.dispatcher import DirectLink, Dispatcher, handlers_of
-from ..protocol.messages import VERSION, Fault, read_hello
-from ..results import saves
+from ..protocol.messages import VERSION, Fault, Hello, read_hello
 from ..results.manifest import Choice
 from ..transport.links import AnsweringEnd
-from ..transport.wire import DisconnectedError
+from ..transport.waiting import DisconnectedError
 from .control import Control, PipeLink, control_over
 from .plan import Plan
 from .seats import Venue, settle
@@ -72,8 +71,8 @@ class Host:
     def open(self, experiment_here: bool) -> None:
         self._stage.summon()
         if not experiment_here:
-            listener = self._venue.summon("experiment", "experiment", self._source)
-            self._end = AnsweringEnd(listener, self.dispatcher)
+            self._wire = self._venue.summon("experiment", "experiment", self._source)
+            self._end = AnsweringEnd(self._wire, self.dispatcher)
         self._stage.open()
 
     def _serve(self) -> None:
@@ -82,7 +81,7 @@ class Host:
         assert end is not None
         try:
             seconds = hello_patience(self._source, self._plan.timeout) if self._source else None
-            with blaming("experiment"), patience(end.wire, seconds):
+            with blaming("experiment"), patience(self._wire, seconds):
                 end.answer()
             while not self._over:
                 end.answer()
@@ -118,8 +117,15 @@ class Host:
         handlers = handlers_of(SessionService(self._stage, self._venue, may_swap), "rl_")
         for call, handler in handlers.items():
             self.dispatcher.handlers[call] = traced(call, handler) if self._plan.trace else handler
-        seed, lane = derive(self._plan.seed, "experiment"), self._venue.lane_prefix
-        return {"version": VERSION, "seed": seed, "params": hello.complete(params), "lane": lane}
+        seed, params = derive(self._plan.seed, "experiment"), hello.complete(params)
+        return {"version": VERSION, "seed": seed, "params": params, **self._shortcuts(hello)}
+
+    def _shortcuts(self, hello: Hello) -> dict[str, str | None]:
+        end, private = self._end, self._venue.for_shortcuts
+        if not (end and private):
+            return {"lane": None, "stream": None}
+        stream = end.offer_stream(private) if "stream" in hello.capabilities else None
+        return {"lane": private.name, "stream": stream}
 
     def bye(self, error: Fault | None = None) -> None:
         self._over = True
@@ -162,8 +168,7 @@ class Host:
             self._stage.save_agent()
             return
         self._stage.cleanup()
-        if self._plan.folder:
-            Path(self._plan.folder, saves.CHECKPOINT).unlink(missing_ok=True)
+        self._stage.archive.drop_checkpoint()
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

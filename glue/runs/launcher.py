@@ -21,6 +21,7 @@ from ..protocol.dispatcher import DirectLink, Dispatcher, handlers_of
 from ..protocol.messages import Fault
 from ..results.files import writing
 from ..results.manifest import Component, Outcome, Phase
+from ..transport.waiting import DisconnectedError
 from . import control
 from .host import Host, shared_board
 from .plan import Plan
@@ -195,7 +196,7 @@ class Launcher:
 
     def _explain_loss(self, error: GlueError) -> GlueError | None:
         """An exit status says more than a closed connection, and follows it closely."""
-        if not error.message.endswith("its connection closed") or error.role not in self._children:
+        if error.message != DisconnectedError.MESSAGE or error.role not in self._children:
             return error
         if self.await_verdict(0.5):
             return None

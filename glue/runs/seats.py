@@ -18,7 +18,8 @@ from ..protocol.messages import Hello
 from ..protocol.proxies import AgentProxy, EnvironmentProxy
 from ..results.manifest import Choice, Component
 from ..transport.remote import dial_server
-from ..transport.wire import Idle, Listener
+from ..transport.waiting import Idle
+from ..transport.wire import Listener
 from .control import Control
 from .plan import Plan
 from .trace import Traced
@@ -38,8 +39,8 @@ class Venue:
     classes: Mapping[str, type] = field(default_factory=dict)
 
     @property
-    def lane_prefix(self) -> str | None:
-        return None if self.plan.transport == "zmq" else self.private.name
+    def for_shortcuts(self) -> Path | None:
+        return None if self.plan.transport == "zmq" else self.private
 
     def summon(self, label: str, role: Role, source: Source | None) -> Listener:
         """Have the launcher start a component, and listen for it."""
@@ -134,4 +135,4 @@ class Seat(Generic[_Slot]):
             with blaming(role):
                 self._connection = Connection(dial_server(self.source.target, venue.idle))
         seconds = hello_patience(self.source, venue.plan.timeout)
-        return self._connection.greet(role, seconds, venue.lane_prefix)
+        return self._connection.greet(role, seconds, venue.for_shortcuts)

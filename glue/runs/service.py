@@ -40,13 +40,21 @@ class SessionService:
 
     def rl_step(self) -> Map:
         loop = self._loop
-        loop.env.admit("step")
-        loop.agent.admit("step")
+        env = loop.env
+        if not env.state == loop.agent.state == "playing":
+            env.admit("step")
+            loop.agent.admit("step")
         step = loop.step_env(loop.action)
-        observation = loop.env.conform_observation(step.observation)
+        # At the end of an episode, the environment has been called again, for its metrics.
+        seen = env.peek() if env.state == "playing" else env.conform_observation(step.observation)
         loop.step_agent(step)
-        ending = {"terminal": step.terminal, "truncated": step.truncated}
-        return {"reward": step.reward, "observation": observation, "action": loop.action, **ending}
+        return {
+            "reward": step.reward,
+            "observation": seen,
+            "action": loop.action,
+            "terminal": step.terminal,
+            "truncated": step.truncated,
+        }
 
     def rl_episode(
         self, max_steps: Count = 0, seed: Count | None = None, options: Map | None = None

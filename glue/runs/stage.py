@@ -1,40 +1,34 @@
-"""The components of a run and the loop between them: set-up, swaps, evaluation and saving."""
+"""The components of a run and the loop between them: set-up, swaps and evaluation."""
 
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..core.errors import IncompatibleError, OrderError, ParameterError, Role, UnsupportedError
+from ..core.errors import OrderError, Role, UnsupportedError, UsageError
 from ..core.loop import Loop
 from ..core.seeds import derive
 from ..core.slots import AgentSlot, EnvironmentSlot
 from ..core.spec import TaskSpec
-from ..results import saves
 from ..results.manifest import Cause, Choice, Component, Phase
-from ..results.recorder import Books, FolderRecorder
-from ..results.saves import Checkpoint, SavedAgent
+from ..results.recorder import FolderRecorder
+from .archive import Archive
 from .seats import Seat, Venue
 
 
 class Stage:
     loop: Loop
     recorder: FolderRecorder
+    archive: Archive
     agent: Seat[AgentSlot]
     env: Seat[EnvironmentSlot]
 
     def __init__(self, venue: Venue) -> None:
         self._venue, self._plan = venue, venue.plan
-        self._folder = Path(venue.plan.folder) if venue.plan.folder else None
         self._seats: list[Seat[Any]] = []
         self._twin: Seat[EnvironmentSlot] | None = None
-        self._resumed: Checkpoint | None = None
-        self._loaded: SavedAgent | None = None
-        self._saved_twin: dict[str, Any] = {}
         self._phases = 0
         self._env_seed = 0
-        self._next_checkpoint = time.monotonic() + self._plan.checkpoint_every
         self.before_init = (0, 0)
 
     def summon(self) -> None:
@@ -46,22 +40,11 @@ class Stage:
 
     def open(self) -> None:
         plan, board = self._plan, self._venue.board
-        if plan.resume and self._folder and (self._folder / saves.CHECKPOINT).exists():
-            self._resumed = saves.read(self._folder / saves.CHECKPOINT, Checkpoint)
-            self._loaded = self._resumed.agent
-        elif plan.load_agent:
-            self._loaded = saves.read_agent(Path(plan.load_agent))
-        if saved := self._loaded:
-            self.agent.open(saved.params, saved.name).require("save")
-            if saved.name != self.agent.hello.name:
-                raise ParameterError(
-                    f"the saved agent is a {saved.name}, not a {self.agent.hello.name}"
-                )
-        else:
-            self.agent.open()
+        self.archive = Archive(plan)
+        self.archive.open_agent(self.agent)
         self.env.open()
-        books = self._resumed.books if self._resumed else Books()
-        self.recorder = FolderRecorder(self._folder, board, books)
+        folder = Path(plan.folder) if plan.folder else None
+        self.recorder = FolderRecorder(folder, board, self.archive.books)
         if not plan.resume:  # a resumed run keeps its rows until it is sure to carry on
             self.recorder.begin()
         self.loop = Loop(self.agent.slot, self.env.slot, self.recorder, board)
@@ -76,17 +59,11 @@ class Stage:
         self.agent.record.params |= self.agent.slot.params_in_force
         if self.agent.choice is self._plan.agent:
             self._venue.control.introduce(role="agent", component=self.agent.record)
-        if self._loaded:
-            _require_same_spaces("the saved agent", TaskSpec.from_data(self._loaded.spec), spec)
-            self.agent.slot.load(self._loaded.state)
-        if resumed := self._resumed:
-            self._resumed = self._loaded = None
-            self._saved_twin = resumed.environments
-            if "environment" in resumed.environments:
-                self.env.slot.load(resumed.environments.pop("environment"))
-        else:
+        if not self.archive.resuming:
             self.before_init = (self.recorder.episodes, self.recorder.steps)
             self.recorder.returns.clear()
+        self.archive.restore_agent(self.agent.slot)
+        self.archive.restore_environment("environment", self.env.slot)
         if self._plan.resume and not self._phases:
             self.recorder.begin()
         self._begin_phase(self.before_init[0], "init", {})
@@ -104,7 +81,7 @@ class Stage:
         self.require_pause()
         seed = self._seed("environment")
         with self._audition(EnvironmentSlot, choice) as seat:
-            _require_same_spaces("the agent", self.agent.slot.spec, seat.slot.init(seed))
+            self.agent.slot.spec.require_spaces_of(seat.slot.init(seed), "the agent")
         if rehearse:
             self._dismiss(seat)
             return
@@ -122,7 +99,8 @@ class Stage:
             self._dismiss(seat)
             return
         self._dismiss(self.agent)
-        self.agent, self.loop.agent, self._loaded = seat, seat.slot, None
+        self.agent, self.loop.agent = seat, seat.slot
+        self.archive.forget_agent()
         self._begin_phase(self.recorder.episodes, "swap", {"agent": seat.record})
 
     @contextmanager
@@ -142,25 +120,20 @@ class Stage:
                 agent.freeze(was_frozen)
 
     def checkpoint_if_due(self, now: bool) -> None:
-        if not (now or time.monotonic() >= self._next_checkpoint):
+        if self.env.slot.state != "ready" or not self._phases:
             return
-        if self._folder and self._can_save() and self.env.slot.state == "ready":
+        if self.loop.steps:
+            self.archive.rehearse(self.agent)
+        if now or self.archive.is_due():
+            seats = {"environment": self.env, "twin": self._twin}
+            slots = {name: seat.slot for name, seat in seats.items() if seat}
             with self.finishing():
-                seats = [seat for seat in (self.env, self._twin) if seat]
-                states = self._saved_twin | {
-                    "environment" if seat is self.env else "twin": seat.slot.save()
-                    for seat in seats
-                    if "save" in seat.slot.capabilities
-                }
-                checkpoint = Checkpoint(self._saved_agent(), states, self.recorder.books())
-                saves.write(self._folder / saves.CHECKPOINT, checkpoint)
-                (self._folder / saves.AGENT).unlink(missing_ok=True)  # now out of date
-        self._next_checkpoint = time.monotonic() + self._plan.checkpoint_every
+                self.archive.checkpoint(self.agent, slots, self.recorder)
 
     def save_agent(self) -> None:
-        if self._folder and self._can_save():
+        if self._phases:
             with self.finishing():
-                saves.write(self._folder / saves.AGENT, self._saved_agent())
+                self.archive.save_agent(self.agent)
 
     @contextmanager
     def finishing(self) -> Iterator[None]:
@@ -178,15 +151,6 @@ class Stage:
             for seat in self._seats:
                 stack.callback(seat.close)
 
-    def _can_save(self) -> bool:
-        # An agent stopped inside one of its own calls may be half-way through an update.
-        slot = self.agent.slot if self._phases and self.agent.reachable else None
-        return bool(slot and "save" in slot.capabilities and not slot.in_call)
-
-    def _saved_agent(self) -> SavedAgent:
-        slot = self.agent.slot
-        return SavedAgent(self.agent.hello.name, self.agent.given, slot.spec.as_data(), slot.save())
-
     def _seat(self, kind: type[Any], choice: Choice, label: str, hosted: bool = False) -> Seat[Any]:
         self._seats.append(Seat(self._venue, kind, choice, label, hosted))
         return self._seats[-1]
@@ -202,7 +166,7 @@ class Stage:
         try:
             seat.open()
             yield seat
-        except (ParameterError, IncompatibleError, UnsupportedError):
+        except UsageError:
             self._dismiss(seat)
             raise
 
@@ -213,8 +177,7 @@ class Stage:
             )
         with self._audition(EnvironmentSlot, self.env.choice, "evaluation") as twin:
             twin.slot.init(self._env_seed)
-            if "twin" in self._saved_twin:
-                twin.slot.load(self._saved_twin.pop("twin"))
+            self.archive.restore_environment("twin", twin.slot)
         self._twin = twin
         return twin
 
@@ -236,10 +199,3 @@ class Stage:
         phase = Phase(after + 1, cause, self._env_seed, self.env.slot.spec.success, swapped)
         self.recorder.phase = self._phases = self._phases + 1
         self._venue.control.begin_phase(phase=phase)
-
-
-def _require_same_spaces(who: str, known: TaskSpec, offered: TaskSpec) -> None:
-    if not known.same_spaces(offered):
-        raise IncompatibleError(
-            f"{who} learned with {known.name_spaces()}, but this task has {offered.name_spaces()}"
-        )

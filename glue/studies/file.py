@@ -12,8 +12,8 @@ import msgspec
 from msgspec.structs import fields
 
 from ..core.errors import GlueError, ParameterError, nearest
+from ..core.parameters import as_text
 from ..core.values import plain
-from ..results.manifest import as_text
 
 MAX_RUNS = 100_000
 

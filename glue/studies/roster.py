@@ -9,6 +9,7 @@ from ..processes.child import Spawn, start_program
 from ..processes.forking import ForkServer
 from ..processes.guest import Guest
 from ..processes.names import ROLES, Source, locate
+from ..processes.sources import warn_if_stale
 from ..processes.supervisor import Supervisor
 from ..protocol.messages import Hello
 from ..results.manifest import Choice, Component
@@ -49,6 +50,7 @@ class Roster:
     def _ask(self, source: Source) -> Hello | None:
         if source.form == "attached":
             return None
+        warn_if_stale(source.argv)
         if source.form == "registered":
             self._installed.add(source.target)
         spawn = self._server(torch=False).spawn if source.is_python else start_program

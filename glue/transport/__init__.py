@@ -1,1 +1,1 @@
-"""Links that carry messages between two processes: ZeroMQ, and the shared-memory lane."""
+"""Links that carry messages between two processes: ZeroMQ, and two shortcuts on one host."""

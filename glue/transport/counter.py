@@ -2,6 +2,7 @@
 
 import os
 import socket
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +11,20 @@ import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
 from ..core.errors import ParameterError
+from ..protocol.codec import Encoded, joined
 from . import keys
-from .remote import KEEPALIVE, host_of
-from .spin import Spinner
-from .wire import MORE, Quick, close_watched, context, new_socket, pending_events, source_of, watch
+from .remote import host_of, tcp_options
+from .sockets import (
+    MORE,
+    Quick,
+    close_watched,
+    context,
+    new_socket,
+    pending_events,
+    source_of,
+    watch,
+)
+from .waiting import TICK, DisconnectedError
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -21,6 +32,11 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 class Visitor(NamedTuple):
     identity: bytes
     descriptor: int
+
+
+class Arrival(NamedTuple):
+    visitor: Visitor
+    message: bytes
 
 
 _NOBODY = Visitor(b"", -1)
@@ -41,8 +57,8 @@ class Counter:
         self._socket = router = new_socket(zmq.ROUTER)
         self._monitor = watch(router, zmq.EVENT_ACCEPTED | zmq.EVENT_DISCONNECTED)
         self._quick = Quick(router)
-        self._spinner = Spinner(self._quick.readable)
         self._latest = _NOBODY
+        self.put_back: Arrival | None = None  # for the next `receive`
         self._connections: dict[int, bytes | None] = {}
         self._closing = ExitStack()
         self._closing.callback(close_watched, router, self._monitor)
@@ -51,10 +67,13 @@ class Counter:
         except BaseException:
             self.close()
             raise
-        self.address = router.getsockopt_string(zmq.LAST_ENDPOINT)
+        self.address, self.fileno = router.getsockopt_string(zmq.LAST_ENDPOINT), router.fileno
 
-    def receive(self, timeout: float) -> tuple[Visitor, bytes] | None:
-        if not (timeout and self._spinner.spin()) and not self._socket.poll(int(timeout * 1000)):
+    def receive(self, timeout: float) -> Arrival | None:
+        if arrival := self.put_back:
+            self.put_back = None
+            return arrival
+        if not self._quick.await_message(timeout):
             return None
         identity = self._quick.recv()
         known = self._latest if identity == self._latest.identity else None
@@ -63,13 +82,13 @@ class Counter:
             self._socket.recv_multipart()
             return None
         if known:
-            return known, frame
+            return Arrival(known, frame)
         visitor = Visitor(identity, source_of(frame) or -1)
         self._note_events()
         if self._connections.get(visitor.descriptor, b"") not in (None, identity):
             return None  # its sender has gone
         self._connections[visitor.descriptor], self._latest = identity, visitor
-        return visitor, frame.bytes
+        return Arrival(visitor, frame.bytes)
 
     def reply(self, visitor: Visitor, message: bytes) -> None:
         self._quick.send(visitor.identity, MORE)
@@ -106,16 +125,14 @@ class Counter:
             ) from None
 
     def _bind_tcp(self, address: str) -> None:
-        host = host_of(address)
-        if host in _LOOPBACK:
+        if host_of(address) in _LOOPBACK:
             keys.generate()  # both ends are here, so there is nothing to copy
         own = keys.read("server")
         doorman = ThreadAuthenticator(context(os.getpid()))
         doorman.start()
         self._closing.callback(doorman.stop)
         doorman.configure_curve_callback(credentials_provider=_OneKey(own.peer))
-        curve = {"curve_server": True, "curve_secretkey": own.secret.encode()}
-        for name, value in (KEEPALIVE | curve | {"ipv6": ":" in host}).items():
+        for name, value in tcp_options(address, "server").items():
             setattr(self._socket, name, value)
         self._socket.bind(address.replace("//localhost:", "//127.0.0.1:"))
 
@@ -129,6 +146,55 @@ class Counter:
         finally:
             os.umask(umask)
         self._closing.callback(path.unlink, missing_ok=True)
+
+
+class Visit:
+    """One caller's connection, from its first message. Others get the reply that `busy` makes."""
+
+    def __init__(self, counter: Counter, first: Arrival, busy: Callable[[bytes], bytes]) -> None:
+        self._counter, self._visitor, self._busy = counter, first.visitor, busy
+        self._unread: bytes | None = first.message
+        self.fileno = counter.fileno
+
+    def send(self, message: Encoded) -> None:
+        self._counter.reply(self._visitor, joined(message))
+
+    def receive(self) -> bytes:
+        while self._unread is None:
+            if not self._collect(TICK):
+                self.check()
+        message, self._unread = self._unread, None
+        return message
+
+    def has_message(self) -> bool:
+        self.turn_others_away()
+        return self._unread is not None
+
+    def check(self) -> None:
+        if not self.has_message() and not self.goes_on():
+            raise DisconnectedError
+
+    def close(self, linger: float) -> None:
+        """Only the caller can close its connection."""
+
+    def goes_on(self) -> bool:
+        return self._counter.is_present(self._visitor)
+
+    def turn_others_away(self) -> None:
+        while self._collect(0):
+            pass
+
+    def _collect(self, timeout: float) -> bool:
+        if not (arrival := self._counter.receive(timeout)):
+            return False
+        if arrival.visitor == self._visitor:
+            self._unread = arrival.message
+        elif self.goes_on():
+            self._counter.reply(arrival.visitor, self._busy(arrival.message))
+        else:
+            self._counter.put_back = arrival  # its turn comes next
+            return False
+        return True
 
 
 def _is_abandoned_socket(path: Path) -> bool:

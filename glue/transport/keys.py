@@ -3,7 +3,7 @@
 import os
 import tempfile
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import msgspec
 import zmq
@@ -69,3 +69,14 @@ def read(end: End) -> Keys:
     except (ValueError, msgspec.DecodeError, zmq.ZMQError):
         raise ParameterError(f"{file} is not a key that `glue keygen` made") from None
     return keys
+
+
+def curve_options(end: End) -> dict[str, Any]:
+    own = read(end)
+    if end == "server":
+        return {"curve_server": True, "curve_secretkey": own.secret.encode()}
+    return {
+        "curve_secretkey": own.secret.encode(),
+        "curve_publickey": own.public.encode(),
+        "curve_serverkey": own.peer.encode(),
+    }

@@ -2,15 +2,16 @@
 
 import mmap
 import os
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
+from typing import Protocol
 
 import posix_ipc
 
 from ..core.errors import ProtocolError
-from ..protocol.codec import Encoded
-from .spin import Spinner
-from .wire import TICK, Wire
+from ..protocol.codec import Buffer, Encoded, pieces, size_of
+from .waiting import TICK, Spinner
 
 OVERFLOW = 0xFFFFFFFF
 HEADER_BYTES = 8
@@ -42,10 +43,27 @@ def unlink(name: str) -> None:
             posix_ipc.unlink_semaphore(semaphore)
 
 
-class Lane:
-    """A message that does not fit goes over `wire`, and the lane says so."""
+class Road(Protocol):
+    """The ZeroMQ connection that a lane runs beside."""
 
-    def __init__(self, name: str, is_caller: bool, wire: Wire) -> None:
+    def send(self, message: Encoded, /) -> None: ...
+    def receive(self) -> Buffer: ...
+    def close(self, linger: float) -> None: ...
+
+    def check(self) -> None:
+        """Raise if a wait should end."""
+
+
+class Lane:
+    """A message that does not fit takes the road, and `overflowed` hears its size."""
+
+    def __init__(
+        self,
+        name: str,
+        road: Road,
+        is_caller: bool,
+        overflowed: Callable[[int], None] = lambda size: None,
+    ) -> None:
         memory = posix_ipc.SharedMemory(name)
         try:
             view = memoryview(mmap.mmap(memory.fd, memory.size))
@@ -58,23 +76,24 @@ class Lane:
         request, reply = map(posix_ipc.Semaphore, _semaphore_names(name))
         self._outbox, self._inbox = (request, reply) if is_caller else (reply, request)
         self._spinner = Spinner(partial(getattr, self._inbox, "value"), _EAGER_LOOKS)
-        self._wire = wire
+        self._road, self._overflowed = road, overflowed
 
     def send(self, message: Encoded) -> None:
-        if type(message) is bytes and (length := len(message)) <= self.size:
+        if not isinstance(message, list) and (length := len(message)) <= self.size:
             self._body[:length] = message
             self._length[0] = length
-        elif type(message) is list and sum(map(len, message)) <= self.size:
+        elif (size := size_of(message)) <= self.size:
             length = 0
-            for piece in message:
+            for piece in pieces(message):
                 self._body[length : (length := length + len(piece))] = piece
             self._length[0] = length
         else:
-            self._wire.send(message)
+            self._road.send(message)
             self._length[0] = OVERFLOW
+            self._overflowed(size)
         self._outbox.release()
 
-    def receive(self) -> memoryview | bytes:
+    def receive(self) -> Buffer:
         """The next message, valid until the next `send`."""
         # The semaphore is always taken, even when seen to be ready: it is the memory barrier.
         timeout = 0 if self._spinner.spin() else TICK
@@ -84,12 +103,13 @@ class Lane:
                 break
             except (posix_ipc.BusyError, posix_ipc.SignalError):
                 timeout = TICK
-            self._wire.check()
+            self._road.check()
         length = self._length[0]
         if length <= self.size:
             return self._body[:length]
         if length == OVERFLOW:
-            return self._wire.receive()
+            self._overflowed(len(message := self._road.receive()))
+            return message
         raise ProtocolError(f"the lane holds {self.size} bytes, but a message claims {length}")
 
     def close(self) -> None:

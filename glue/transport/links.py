@@ -1,77 +1,114 @@
-"""Both ends of a link. Messages take the lane once one is agreed, and ZeroMQ otherwise."""
+"""Both ends of a link. Messages take a shortcut once one is agreed, and ZeroMQ otherwise."""
 
 import secrets
 from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
 
 from ..core.errors import UnsupportedError
+from ..core.limits import MAX_MESSAGE_BYTES
 from ..protocol.caller import Caller
 from ..protocol.codec import Buffer, Encoded
 from ..protocol.dispatcher import Dispatcher
 from . import lane
-from .lane import Lane
-from .wire import Wire
+from .lane import Lane, Road
+from .stream import Invitation, Stream
 
-_ROOM_FOR_INFO = 1 << 16
+_FIRST_LANE = 1 << 17
 
 
 class _End:
-    def __init__(self, wire: Wire) -> None:
-        self.wire = wire
-        self._lane: Lane | None = None
-        self.send: Callable[[Encoded], None] = wire.send
-        self.receive: Callable[[], Buffer] = wire.receive
+    send: Callable[[Encoded], None]
+    receive: Callable[[], Buffer]
+
+    def __init__(self, road: Road) -> None:
+        self._road = road
+        self.shortcut: Lane | Stream | None = None
+        self._take(None)
 
     def close(self, linger: float = 0) -> None:
-        self._use(None)
-        self.wire.close(linger)
+        self._take(None)
+        self._road.close(linger)
 
-    def _use(self, new: Lane | None) -> None:
-        old, self._lane = self._lane, new
-        self.send, self.receive = (new or self.wire).send, (new or self.wire).receive
-        if old is not None:
-            old.close()
+    def _take(self, shortcut: Lane | Stream | None) -> None:
+        if self.shortcut not in (None, shortcut):
+            self.shortcut.close()
+        self.shortcut, way = shortcut, shortcut or self._road
+        self.send, self.receive = way.send, way.receive
 
 
 class CallingEnd(_End):
-    lane_prefix: str | None = None
-    """How the names of lanes begin, if the peer can use one."""
+    """A shortcut that cannot be had is no error, since ZeroMQ always works alone."""
 
-    @property
-    def has_lane(self) -> bool:
-        return self._lane is not None
+    def open_lane(self, prefix: str) -> None:
+        """`prefix` begins the names of its lanes, so that a guardian can find them."""
+        self._prefix, self._most, self._last_overflow = prefix, MAX_MESSAGE_BYTES, 0
+        self._replace_lane(_FIRST_LANE)
 
-    def reserve(self, size: int) -> None:
-        size += _ROOM_FOR_INFO
-        if self.lane_prefix is None or (self._lane is not None and size <= self._lane.size):
-            return
-        name = f"/{self.lane_prefix}-{secrets.token_hex(8)}"
+    def open_stream(self, private: Path) -> None:
+        with closing(Invitation(private)) as invitation, suppress(UnsupportedError):
+            Caller(self).call("stream", {"path": invitation.path})
+            self._take(invitation.accept(self._road.check))
+
+    def _replace_lane(self, size: int) -> None:
+        name = f"/{self._prefix}-{secrets.token_hex(8)}"
         try:
             lane.create(name, size)
-            new = Lane(name, is_caller=True, wire=self.wire)
+            new = Lane(name, self._road, is_caller=True, overflowed=self._overflowed)
             Caller(self).call("lane", {"name": name})
+            self._take(new)
         except (*lane.UNAVAILABLE, UnsupportedError):
-            return  # ZeroMQ always works alone
+            self._most = size // 2
         finally:
             lane.unlink(name)
-        self._use(new)
+
+    def _overflowed(self, size: int) -> None:
+        """One large message may be all there is, but two call for a wider lane."""
+        size, self._last_overflow = min(size, self._last_overflow), size
+        if not 0 < size <= self._most:
+            return
+
+        def widen_and_send(request: Encoded) -> None:
+            self._take(self.shortcut)
+            self._last_overflow = 0
+            self._replace_lane(min(size + size // 8, MAX_MESSAGE_BYTES))
+            self.send(request)
+
+        self.send = widen_and_send
 
 
 class AnsweringEnd(_End):
-    def __init__(self, wire: Wire, dispatcher: Dispatcher) -> None:
-        super().__init__(wire)
+    def __init__(self, road: Road, dispatcher: Dispatcher) -> None:
+        super().__init__(road)
         self._dispatcher = dispatcher
-        self._agreed: Lane | None = None
+        self._agreed: Lane | Stream | None = None
+        self._invitation: Invitation | None = None
         dispatcher.handlers["lane"] = self._open_lane
 
     def answer(self) -> None:
         """Wait for one request, and reply to it."""
         self.send(self._dispatcher.answer(self.receive()))
         if self._agreed is not None:
-            self._use(self._agreed)
+            self._take(self._agreed)
             self._agreed = None
+
+    def offer_stream(self, private: Path) -> str:
+        """The path to which the caller may connect, before it calls `stream`."""
+        self._invitation = Invitation(private)
+        self._dispatcher.handlers["stream"] = self._open_stream
+        return self._invitation.path
+
+    def close(self, linger: float = 0) -> None:
+        if self._invitation:
+            self._invitation.close()
+        super().close(linger)
 
     def _open_lane(self, name: str) -> None:
         try:
-            self._agreed = Lane(name, is_caller=False, wire=self.wire)
+            self._agreed = Lane(name, self._road, is_caller=False)
         except lane.UNAVAILABLE as error:
             raise UnsupportedError(f"the lane cannot be opened: {error}") from None
+
+    def _open_stream(self) -> None:
+        assert self._invitation is not None
+        self._agreed = self._invitation.accept(self._road.check)

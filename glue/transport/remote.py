@@ -4,15 +4,19 @@ import os
 import time
 from typing import Any
 
+import msgspec
 import zmq
 
 from ..core.errors import LostError, ParameterError
+from ..protocol.codec import unpack
+from ..protocol.messages import Fault
 from . import keys
-from .wire import TICK, Dialer, Idle
+from .waiting import TICK, Idle
+from .wire import Dialer
 
 # The kernel answers these probes, so a dead host is noticed in seconds, and yet neither a long
 # step, a paused process nor a large message on a slow link is mistaken for one.
-KEEPALIVE = {
+_KEEPALIVE = {
     "tcp_keepalive": 1,
     "tcp_keepalive_idle": 2,
     "tcp_keepalive_intvl": 1,
@@ -27,11 +31,35 @@ _REFUSED = (
 )
 
 
+class _ServerWire(Dialer):
+    """While its caller waits on a lane, a server may send word that the component has died."""
+
+    _early: bytes | None = None
+
+    def check(self) -> None:
+        super().check()
+        if self._early is None and self.has_message():
+            self._early = early = self._quick.recv()
+            number, fault, _ = unpack(early, tuple[int, Fault | None, msgspec.Raw])
+            if fault and not number:
+                raise fault.as_error()
+
+    def receive(self) -> bytes:
+        while self._early is None and not self._quick.await_message(TICK):
+            self.check()
+        early, self._early = self._early, None
+        return early or self._quick.recv()
+
+
 def host_of(address: str) -> str:
     host, _, port = address.removeprefix("tcp://").rpartition(":")
     if not host or not (port == "*" or (port.isdecimal() and int(port) < 65536)):
         raise ParameterError(f"{address!r} is not an address of the form tcp://HOST:PORT")
     return host.strip("[]")
+
+
+def tcp_options(address: str, end: keys.End) -> dict[str, Any]:
+    return _KEEPALIVE | {"ipv6": ":" in host_of(address)} | keys.curve_options(end)
 
 
 def dial_server(address: str, idle: Idle) -> Dialer:
@@ -48,7 +76,7 @@ def dial_server(address: str, idle: Idle) -> Dialer:
 def _try(address: str, idle: Idle, deadline: float) -> Dialer | None:
     events = zmq.EVENT_HANDSHAKE_SUCCEEDED | _REFUSED
     try:
-        wire = Dialer(address, idle, events, **_options(address))
+        wire = _ServerWire(address, idle, events, **_options(address))
     except FileNotFoundError:
         return None
     except zmq.ZMQError as error:
@@ -73,11 +101,4 @@ def _options(address: str) -> dict[str, Any]:
         if os.stat(address.removeprefix("ipc://")).st_uid != os.getuid():
             raise ParameterError(f"{address} belongs to another user; use TCP, which has keys")
         return {}
-    ipv6 = ":" in host_of(address)
-    own = keys.read("caller")
-    return KEEPALIVE | {
-        "ipv6": ipv6,
-        "curve_secretkey": own.secret.encode(),
-        "curve_publickey": own.public.encode(),
-        "curve_serverkey": own.peer.encode(),
-    }
+    return tcp_options(address, "caller")

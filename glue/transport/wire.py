@@ -1,35 +1,27 @@
 """One ZeroMQ connection to one peer, which never blocks without a look at whether to give up."""
 
-import os
 import secrets
-import struct
 import time
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import zmq
 
-from ..core.errors import LostError, ProtocolError
-from ..core.limits import MAX_MESSAGE_BYTES
+from ..core.errors import ProtocolError
 from ..protocol.codec import Encoded, joined
-from .spin import Spinner
-
-Socket = zmq.Socket[bytes]
-Idle = Callable[[], None]
-
-TICK = 0.05
-
-_EVENTS, _POLLIN, MORE, _NOBLOCK, _HAS_MORE = (
-    flag.value for flag in (zmq.EVENTS, zmq.POLLIN, zmq.SNDMORE, zmq.NOBLOCK, zmq.RCVMORE)
+from .sockets import (
+    MORE,
+    NOBLOCK,
+    Quick,
+    Socket,
+    close_watched,
+    new_socket,
+    pending_events,
+    read_event,
+    source_of,
+    watch,
 )
-_CURVE_OVERHEAD = 64
-
-
-class DisconnectedError(LostError):
-    """The peer's connection closed."""
+from .waiting import TICK, DisconnectedError, Idle
 
 
 class Contact(NamedTuple):
@@ -43,79 +35,13 @@ class Contact(NamedTuple):
         return {f"GLUE_{key.upper()}": value for key, value in self._asdict().items() if value}
 
 
-@cache
-def context(pid: int) -> "zmq.Context[Socket]":
-    """Glue's own context, apart from any of the user's, and new after a fork."""
-    return zmq.Context()
-
-
-def flush() -> None:
-    """Wait for lingering messages to leave, as a process must before it exits."""
-    context(os.getpid()).destroy()
-    context.cache_clear()
-
-
-def new_socket(kind: int, **options: Any) -> Socket:
-    socket = context(os.getpid()).socket(kind)
-    socket.linger = 0
-    socket.maxmsgsize = MAX_MESSAGE_BYTES + _CURVE_OVERHEAD
-    for name, value in options.items():
-        setattr(socket, name, value)
-    return socket
-
-
-class Quick:
-    """A socket's own methods, with plain integers: pyzmq's wrappers show in a step's time."""
-
-    def __init__(self, socket: Socket) -> None:
-        backend: Any = super(zmq.Socket, socket)
-        self.send, self.recv, get = backend.send, backend.recv, backend.get
-        self.readable: Callable[[], int] = lambda: get(_EVENTS) & _POLLIN
-        self.has_more: Callable[[], int] = partial(get, _HAS_MORE)
-
-
-def watch(socket: Socket, events: int) -> Socket:
-    # pyzmq's default address comes from a file descriptor, and clashes when one is reused.
-    return socket.get_monitor_socket(events, f"inproc://monitor-{secrets.token_hex(8)}")
-
-
-def close_watched(socket: Socket, monitor: Socket) -> None:
-    if not socket.closed:
-        socket.disable_monitor()
-        monitor.close(linger=0)
-        socket.close()
-
-
-def source_of(frame: zmq.Frame) -> int | None:
-    """The descriptor of a frame's connection. An old peer, such as JeroMQ 0.3, has none."""
-    with suppress(zmq.ZMQError):
-        return int(frame.get(zmq.SRCFD))
-    return None
-
-
-def pending_events(monitor: Socket) -> list[tuple[int, int]]:
-    """Each event that has happened, with the file descriptor of its connection."""
-    events = []
-    while monitor.poll(0):
-        events.append(_read_event(monitor))
-    return events
-
-
-def _read_event(monitor: Socket) -> tuple[int, int]:
-    # pyzmq's own reader imports asyncio, which would slow the start of every process.
-    return struct.unpack("=Hi", monitor.recv_multipart()[0])
-
-
 class Wire:
-    """`idle` is called every TICK of a wait, and ends the wait by raising."""
-
     def __init__(self, socket: Socket, idle: Idle, events: int = zmq.EVENT_DISCONNECTED) -> None:
         self.idle = idle
         self._socket = socket
         self._monitor = watch(socket, events)
         self._closed_by_peer = False
         self._quick = Quick(socket)
-        self._spinner = Spinner(self._quick.readable)
 
     def send(self, message: Encoded) -> None:
         raise NotImplementedError
@@ -123,13 +49,20 @@ class Wire:
     def receive(self) -> bytes:
         raise NotImplementedError
 
+    def has_message(self) -> bool:
+        return self._quick.await_message(0)
+
+    def fileno(self) -> int:
+        """For `select`, once `has_message` has said no."""
+        return self._socket.fileno()
+
     def check(self) -> None:
         """Raise if the wait should end: because `idle` says so, or the peer has gone."""
         self.idle()
         for event, descriptor in pending_events(self._monitor):
             self._note(event, descriptor)
-        if self._closed_by_peer and not self._socket.poll(0):
-            raise DisconnectedError("its connection closed")
+        if self._closed_by_peer and not self.has_message():
+            raise DisconnectedError
 
     def close(self, linger: float = 0) -> None:
         if not self._socket.closed:
@@ -140,9 +73,8 @@ class Wire:
         self._closed_by_peer = True
 
     def _await_message(self) -> None:
-        if not self._spinner.spin():
-            while not self._socket.poll(int(TICK * 1000)):
-                self.check()
+        while not self._quick.await_message(TICK):
+            self.check()
 
 
 class Listener(Wire):
@@ -166,13 +98,13 @@ class Listener(Wire):
         send = self._quick.send
         while True:
             try:
-                send(self._peer, MORE | _NOBLOCK)
+                send(self._peer, MORE | NOBLOCK)
                 break
             except zmq.ZMQError as error:
                 if error.errno != zmq.EHOSTUNREACH:
                     raise
             if self.connected:
-                raise DisconnectedError("its connection closed")
+                raise DisconnectedError
             self.check()
             time.sleep(0.002)
         self.connected = True
@@ -221,10 +153,10 @@ class Dialer(Wire):
 
     def send(self, message: Encoded) -> None:
         try:
-            self._quick.send(joined(message), _NOBLOCK)
+            self._quick.send(joined(message), NOBLOCK)
         except zmq.Again:
             self.check()
-            raise DisconnectedError("its connection closed") from None
+            raise DisconnectedError from None
 
     def receive(self) -> bytes:
         self._await_message()
@@ -234,5 +166,5 @@ class Dialer(Wire):
     def next_event(self) -> int | None:
         """The next thing to happen to the connection, if anything does within a TICK."""
         if self._monitor.poll(int(TICK * 1000)):
-            return _read_event(self._monitor)[0]
+            return read_event(self._monitor)[0]
         return None

@@ -33,11 +33,18 @@ glue_value glue_call(const char *call) {
 uint64_t glue_open_experiment(const char *name, const glue_parameter *parameters) {
     glue_link_open();
     glue_introduce(&arguments, name, parameters);
-    glue_put_list(glue_key(&arguments, "capabilities"), 1);
+    glue_put_list(glue_key(&arguments, "capabilities"), 2);
     glue_put_text(&arguments, "defaults");
+    glue_put_text(&arguments, "stream");
     glue_value welcome = glue_call("hello");
     glue_keep_params(glue_get(welcome, "params"));
-    return (uint64_t)glue_int(glue_get(welcome, "seed"));
+    uint64_t seed = (uint64_t)glue_int(glue_get(welcome, "seed"));
+    int stream = glue_stream_connect(glue_get(welcome, "stream"));
+    if (stream >= 0) {
+        glue_call("stream");
+        glue_link_use_stream(stream);
+    }
+    return seed;
 }
 
 int glue_close_experiment(void) {

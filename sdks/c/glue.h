@@ -68,12 +68,17 @@ void glue_refuse(const char *kind, const char *format, ...) GLUE_PRINTF(2);
 
 /* Components. A list of parameters ends with one that has no name. */
 
-typedef struct {
+typedef struct glue_parameter {
     const char *name;
     const char *type; /* "bool", "int", "float" or "str" */
     double number;    /* the default, */
     const char *text; /* or this for a string */
     const char *doc;
+#ifdef __cplusplus
+    double low = 0, high = 0;
+#else
+    double low, high; /* a number's bounds, if they differ; either may be infinite */
+#endif
 } glue_parameter;
 
 /* The value that the user set, or else the default. */

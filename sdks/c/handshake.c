@@ -1,8 +1,10 @@
 /* What every role has: a name, parameters, and errors. */
 #include "internal.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static struct {
     const char *kind;
@@ -48,16 +50,23 @@ void glue_put_error(glue_out *out) {
 
 static void declare(glue_out *out, const glue_parameter *parameter) {
     glue_out keys = {0};
+    const char *type = parameter->type ? parameter->type : "";
     glue_put_text(glue_key(&keys, "name"), parameter->name);
-    glue_put_text(glue_key(&keys, "type"), parameter->type);
+    glue_put_text(glue_key(&keys, "type"), type);
     glue_put_text(glue_key(&keys, "doc"), parameter->doc ? parameter->doc : "");
-    glue_key(&keys, "default");
-    switch (parameter->type[0]) {
-    case 'b': glue_put_bool(&keys, parameter->number != 0); break;
-    case 'i': glue_put_int(&keys, (int64_t)parameter->number); break;
-    case 'f': glue_put_float(&keys, parameter->number); break;
-    default: glue_put_text(&keys, parameter->text ? parameter->text : "");
+    if (parameter->low < parameter->high) {
+        if (!isinf(parameter->low)) glue_put_float(glue_key(&keys, "low"), parameter->low);
+        if (!isinf(parameter->high)) glue_put_float(glue_key(&keys, "high"), parameter->high);
     }
+    glue_key(&keys, "default");
+    bool is_text = !strcmp(type, "str");
+    if (is_text) glue_put_text(&keys, parameter->text ? parameter->text : "");
+    else if (!strcmp(type, "bool")) glue_put_bool(&keys, parameter->number != 0);
+    else if (!strcmp(type, "int")) glue_put_int(&keys, (int64_t)parameter->number);
+    else if (!strcmp(type, "float")) glue_put_float(&keys, parameter->number);
+    else glue_fail("the type of '%s' must be bool, int, float or str, not '%s'", parameter->name, type);
+    if (is_text ? parameter->number != 0 : parameter->text != NULL)
+        glue_fail("the default of '%s' belongs in %s", parameter->name, is_text ? ".text" : ".number");
     glue_append_map(out, &keys);
     glue_free(&keys);
 }

@@ -8,11 +8,13 @@
 struct glue_out {
     msgpack_sbuffer bytes;
     size_t keys;
+    long whole; /* values written, less the items that lists and maps are still owed */
 };
 
 /* values.c */
 void glue_clear(glue_out *out);
 void glue_free(glue_out *out);
+void glue_put_raw(glue_out *out, const void *data, size_t size);
 void glue_append(glue_out *out, const glue_out *value); /* nil if nothing was written */
 void glue_append_map(glue_out *out, const glue_out *keyed);
 bool glue_parse(const char *data, size_t size, msgpack_zone *zone, glue_value *value);
@@ -29,7 +31,13 @@ void glue_link_open(void);
 bool glue_link_receive(glue_value *message); /* false once glue has gone */
 void glue_link_send(const glue_out *message);
 bool glue_link_offer_lane(const char *name); /* takes effect after the next send */
+void glue_link_use_stream(int stream);
 void glue_link_close(void);
+
+/* stream.c */
+int glue_stream_connect(glue_value path); /* its descriptor, or -1 */
+void glue_stream_send(int stream, const glue_out *message);
+bool glue_stream_receive(int stream, glue_out *framed); /* the length, and then the message */
 
 /* serve.c */
 typedef enum { GLUE_NEW, GLUE_READY, GLUE_PLAYING } glue_state;

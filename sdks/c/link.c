@@ -1,4 +1,4 @@
-/* The connection to glue: ZeroMQ, and the shared-memory lane once glue has offered one. */
+/* The connection to glue: ZeroMQ, and the lane or the stream once one is agreed. */
 #define _GNU_SOURCE
 #include "internal.h"
 
@@ -34,6 +34,8 @@ static struct {
     zmq_msg_t frame;
     msgpack_zone *zone;
     lane lane, offered;
+    int stream;
+    glue_out streamed;
     int64_t credit;
     bool core_is_shared; /* so that looking before a yield only keeps the peer waiting */
 } to;
@@ -60,8 +62,9 @@ static bool spin(bool (*take)(void), int eager_looks) {
         time = now(CLOCK_MONOTONIC);
         to.core_is_shared = time - before > SHARED_NS;
         if (time - before > CROWDED_NS || time - start > WINDOW_NS) {
+            int64_t least = to.credit >= MOST_CREDIT_NS ? 0 : -MOST_DEBT_NS; /* one hiccup says little */
             to.credit -= time - start;
-            if (to.credit < -MOST_DEBT_NS) to.credit = -MOST_DEBT_NS;
+            if (to.credit < least) to.credit = least;
             return false;
         }
     }
@@ -101,6 +104,7 @@ void glue_link_open(void) {
     to.monitor = zmq_socket(to.context, ZMQ_PAIR);
     to.zone = msgpack_zone_new(1 << 16);
     to.credit = MOST_CREDIT_NS;
+    to.stream = -1;
     zmq_msg_init(&to.frame);
     zmq_setsockopt(to.socket, ZMQ_ROUTING_ID, secret, strlen(secret));
     zmq_setsockopt(to.socket, ZMQ_RECONNECT_IVL, &(int){-1}, sizeof(int));
@@ -112,20 +116,23 @@ void glue_link_open(void) {
     }
 }
 
+static bool parse(const char *data, size_t size, glue_value *message) {
+    msgpack_zone_clear(to.zone);
+    if (!glue_parse(data, size, to.zone, message)) message->type = MSGPACK_OBJECT_NIL;
+    return true;
+}
+
 bool glue_link_receive(glue_value *message) {
+    if (to.stream >= 0)
+        return glue_stream_receive(to.stream, &to.streamed) &&
+               parse(to.streamed.bytes.data + sizeof(uint32_t), to.streamed.bytes.size - sizeof(uint32_t), message);
     uint32_t length = OVERFLOW;
     if (to.lane.memory) {
         if (!await_post()) return false;
         memcpy(&length, to.lane.memory, sizeof length);
     }
-    if (length == OVERFLOW && !await_frame()) return false;
-    msgpack_zone_clear(to.zone);
-    bool parsed = length == OVERFLOW
-                      ? glue_parse(zmq_msg_data(&to.frame), zmq_msg_size(&to.frame), to.zone, message)
-                      : length <= to.lane.size - LANE_HEADER &&
-                            glue_parse(to.lane.memory + LANE_HEADER, length, to.zone, message);
-    if (!parsed) message->type = MSGPACK_OBJECT_NIL;
-    return true;
+    if (length == OVERFLOW) return await_frame() && parse(zmq_msg_data(&to.frame), zmq_msg_size(&to.frame), message);
+    return parse(to.lane.memory + LANE_HEADER, length <= to.lane.size - LANE_HEADER ? length : 0, message);
 }
 
 static void close_lane(lane *old) {
@@ -136,6 +143,10 @@ static void close_lane(lane *old) {
 }
 
 void glue_link_send(const glue_out *message) {
+    if (to.stream >= 0) {
+        glue_stream_send(to.stream, message);
+        return;
+    }
     size_t size = message->bytes.size;
     bool fits = to.lane.memory && size <= to.lane.size - LANE_HEADER;
     if (fits) memcpy(to.lane.memory + LANE_HEADER, message->bytes.data, size);
@@ -174,7 +185,11 @@ bool glue_link_offer_lane(const char *name) {
     return new->memory != NULL;
 }
 
+void glue_link_use_stream(int stream) { to.stream = stream; }
+
 void glue_link_close(void) {
+    if (to.stream >= 0) close(to.stream);
+    glue_free(&to.streamed);
     close_lane(&to.lane);
     zmq_msg_close(&to.frame);
     zmq_socket_monitor(to.socket, NULL, 0);

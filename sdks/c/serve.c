@@ -92,6 +92,7 @@ glue_out *glue_server_result(void) { return &call.result; }
 
 void glue_server_reply(void) {
     glue_out *reply = &call.reply;
+    if (call.result.whole != 2 * (long)call.result.keys) glue_fail("it wrote too few values or too many");
     glue_clear(reply);
     glue_put_list(reply, 3);
     glue_put_int(reply, call.id);

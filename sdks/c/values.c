@@ -29,7 +29,9 @@ bool glue_bool(glue_value value) { return value.type == MSGPACK_OBJECT_BOOLEAN &
 int64_t glue_int(glue_value value) {
     if (value.type == MSGPACK_OBJECT_POSITIVE_INTEGER || value.type == MSGPACK_OBJECT_NEGATIVE_INTEGER)
         return value.via.i64;
-    glue_refuse("value", "glue_int was given something other than an integer");
+    char shown[80] = "";
+    msgpack_object_print_buffer(shown, sizeof shown, value);
+    glue_refuse("value", "glue_int was given %s, which is not an integer", shown);
     return 0;
 }
 
@@ -77,7 +79,9 @@ bool glue_parse(const char *data, size_t size, msgpack_zone *zone, glue_value *v
     return msgpack_unpack(data, size, NULL, zone, value) == MSGPACK_UNPACK_SUCCESS;
 }
 
-#define PACKER(out) (&(msgpack_packer){&(out)->bytes, msgpack_sbuffer_write})
+/* For one value, after which `items` more are due. */
+#define OPENER(out, items) ((out)->whole += 1 - (long)(items), &(msgpack_packer){&(out)->bytes, msgpack_sbuffer_write})
+#define PACKER(out) OPENER(out, 0)
 
 void glue_put_nil(glue_out *out) { msgpack_pack_nil(PACKER(out)); }
 void glue_put_bool(glue_out *out, bool value) { (value ? msgpack_pack_true : msgpack_pack_false)(PACKER(out)); }
@@ -85,11 +89,11 @@ void glue_put_int(glue_out *out, int64_t value) { msgpack_pack_int64(PACKER(out)
 void glue_put_float(glue_out *out, double value) { msgpack_pack_double(PACKER(out), value); }
 void glue_put_text(glue_out *out, const char *text) { msgpack_pack_str_with_body(PACKER(out), text, strlen(text)); }
 void glue_put_bytes(glue_out *out, const void *data, size_t size) { msgpack_pack_bin_with_body(PACKER(out), data, size); }
-void glue_put_list(glue_out *out, size_t items) { msgpack_pack_array(PACKER(out), items); }
-void glue_put_map(glue_out *out, size_t pairs) { msgpack_pack_map(PACKER(out), pairs); }
+void glue_put_list(glue_out *out, size_t items) { msgpack_pack_array(OPENER(out, items), items); }
+void glue_put_map(glue_out *out, size_t pairs) { msgpack_pack_map(OPENER(out, 2 * pairs), pairs); }
 void glue_put_value(glue_out *out, glue_value value) { msgpack_pack_object(PACKER(out), value); }
 
-static void put_raw(glue_out *out, const void *data, size_t size) {
+void glue_put_raw(glue_out *out, const void *data, size_t size) {
     if (size && msgpack_sbuffer_write(&out->bytes, data, size)) glue_fail("out of memory");
 }
 
@@ -97,9 +101,9 @@ void glue_put_array(glue_out *out, glue_dtype dtype, int rank, const uint32_t *s
     size_t size = DTYPES[dtype].size, shape_size = (size_t)rank * sizeof *shape;
     for (int i = 0; i < rank; i++) size *= shape[i];
     msgpack_pack_ext(PACKER(out), 2 + shape_size + size, ARRAY_EXTENSION);
-    put_raw(out, (uint8_t[]){(uint8_t)dtype, (uint8_t)rank}, 2);
-    put_raw(out, shape, shape_size);
-    put_raw(out, data, size);
+    glue_put_raw(out, (uint8_t[]){(uint8_t)dtype, (uint8_t)rank}, 2);
+    glue_put_raw(out, shape, shape_size);
+    glue_put_raw(out, data, size);
 }
 
 glue_out *glue_key(glue_out *map, const char *key) {
@@ -108,21 +112,30 @@ glue_out *glue_key(glue_out *map, const char *key) {
     return map;
 }
 
-void glue_clear(glue_out *out) { out->bytes.size = out->keys = 0; }
+void glue_clear(glue_out *out) {
+    out->bytes.size = out->keys = 0;
+    out->whole = 0;
+}
 
 void glue_free(glue_out *out) {
     msgpack_sbuffer_destroy(&out->bytes);
     memset(out, 0, sizeof *out);
 }
 
+static void append(glue_out *out, const glue_out *values, long due) {
+    if (values->whole != due) glue_fail("it wrote %s values than are due", values->whole > due ? "more" : "fewer");
+    glue_put_raw(out, values->bytes.data, values->bytes.size);
+    out->whole += due;
+}
+
 void glue_append(glue_out *out, const glue_out *value) {
-    if (!value->bytes.size) glue_put_nil(out);
-    put_raw(out, value->bytes.data, value->bytes.size);
+    if (value->bytes.size) append(out, value, 1);
+    else glue_put_nil(out);
 }
 
 void glue_append_map(glue_out *out, const glue_out *keyed) {
     glue_put_map(out, keyed->keys);
-    put_raw(out, keyed->bytes.data, keyed->bytes.size);
+    append(out, keyed, 2 * (long)keyed->keys);
 }
 
 /* Begins a space with `keys` keys besides its type, and writes the name of the first. */

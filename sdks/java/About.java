@@ -10,7 +10,7 @@ public final class About {
             Boolean.class, "bool", Integer.class, "int", Long.class, "int", Double.class, "float", String.class, "str");
     private final String name;
     private final List<Object> parameters = new ArrayList<>();
-    final List<String> capabilities = new ArrayList<>(List.of("defaults"));
+    final List<String> capabilities = new ArrayList<>(List.of("defaults", "stream"));
 
     public About(String name) { this.name = name; }
 

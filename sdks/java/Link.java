@@ -1,11 +1,13 @@
 package glue;
 
+import java.io.EOFException;
+import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.List;
 import org.zeromq.ZMQ;
 
-/** The connection to glue, over loopback TCP, since JeroMQ has no ipc. */
+/** The connection to glue, by loopback TCP, since JeroMQ has no ipc, until a stream is agreed. */
 final class Link implements AutoCloseable {
     private static final int TICK_MS = 200;
     // Waking from sleep takes longer than a quick step, so watch for about that long first.
@@ -14,6 +16,7 @@ final class Link implements AutoCloseable {
     private final ZMQ.Context context = ZMQ.context(1);
     private final ZMQ.Socket socket = context.socket(ZMQ.DEALER), monitor = context.socket(ZMQ.PAIR);
     private final Codec codec = new Codec();
+    private Stream offered, stream;
     private long rest;
 
     Link() {
@@ -31,16 +34,45 @@ final class Link implements AutoCloseable {
         socket.connect(address);
     }
 
-    void send(Object... message) { socket.send(codec.encode(Arrays.asList(message)), ZMQ.DONTWAIT); }
+    /** False if glue's socket is out of reach. */
+    boolean connectStream(String path) {
+        try {
+            offered = new Stream(path);
+            return true;
+        } catch (IOException unreachable) {
+            return false;
+        }
+    }
+
+    /** From now on, use the stream if one has been connected. */
+    void useStream() { stream = offered; }
+
+    void send(Object... message) {
+        byte[] bytes = codec.encode(Arrays.asList(message));
+        try {
+            if (stream == null) socket.send(bytes, ZMQ.DONTWAIT);
+            else stream.send(bytes);
+        } catch (IOException gone) {
+            // The next receive says so.
+        }
+    }
 
     /** The next message, or null once glue has gone. */
     List<?> receive() {
+        try {
+            return (List<?>) Codec.decode(stream == null ? receiveFrame() : stream.receive());
+        } catch (IOException gone) {
+            return null;
+        }
+    }
+
+    private byte[] receiveFrame() throws EOFException {
         byte[] bytes = watch();
         while (bytes == null) {
             bytes = socket.recv(0);
-            if (bytes == null && monitor.recv(ZMQ.DONTWAIT) != null) return null;
+            if (bytes == null && monitor.recv(ZMQ.DONTWAIT) != null) throw new EOFException();
         }
-        return (List<?>) Codec.decode(bytes);
+        return bytes;
     }
 
     private byte[] watch() {

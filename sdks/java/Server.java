@@ -80,6 +80,7 @@ public final class Server<T> {
                     Object result = switch (call) {
                         case "hello" -> about.hello(roleName);
                         case "configure", "bye" -> Map.of();
+                        case "stream" -> link.connectStream(arguments.text("path")) ? Map.of() : null;
                         default -> role.answer(this, call, arguments);
                     };
                     if (result == null) throw new GlueException("unsupported", "there is no call '" + call + "'");
@@ -87,6 +88,7 @@ public final class Server<T> {
                 } catch (Exception thrown) {
                     link.send(request.get(0), GlueException.describe(thrown), null);
                 }
+                link.useStream();
                 if (call.equals("bye")) return;
             }
         }

@@ -22,6 +22,9 @@ public final class Session {
             var session = new Session(link);
             try {
                 session.welcome = session.exchange("hello", about.hello("experiment"));
+                String path = session.welcome.text("stream");
+                if (path != null && link.connectStream(path)) session.call("stream");
+                link.useStream();
                 body.run(session);
             } catch (Exception thrown) {
                 error = GlueException.describe(thrown);

@@ -2,6 +2,7 @@
 import { Dealer } from "zeromq";
 
 import { decode, encode } from "./codec.js";
+import { Stream } from "./stream.js";
 
 // Waking from sleep takes longer than a quick step, so watch for a moment first. Only a moment,
 // since JavaScript cannot yield the core to the peer that it is waiting for.
@@ -33,6 +34,8 @@ export const introduce = (parameters = {}) => ({
 
 export class Link {
   #socket;
+  /** Once set, it carries every message in place of ZeroMQ. @type {Stream | null} */
+  stream = null;
 
   constructor() {
     const { GLUE_ADDRESS, GLUE_SECRET } = process.env;
@@ -51,23 +54,25 @@ export class Link {
   async send(message) {
     // A send fails only if glue has gone, and the next receive says so.
     const bytes = encode(message);
-    if (!this.#socket.closed) await this.#socket.send(bytes).catch(() => {});
+    if (this.stream) this.stream.send(bytes);
+    else if (!this.#socket.closed) await this.#socket.send(bytes).catch(() => {});
   }
 
   /** The next message, or null once glue has gone. @returns {Promise<any[] | null>} */
   async receive() {
-    if (this.#socket.closed) return null;
-    this.#watch();
-    const frames = await this.#socket.receive().catch(() => null);
-    return frames && decode(frames[0]);
+    const bytes = await (this.stream ? this.stream.receive() : this.#receiveFrame());
+    return bytes && decode(bytes);
   }
 
   close() {
+    this.stream?.close();
     if (!this.#socket.closed) this.#socket.close();
   }
 
-  #watch() {
+  async #receiveFrame() {
+    if (this.#socket.closed) return null;
     const deadline = performance.now() + WATCH_MS;
     while (!this.#socket.readable && performance.now() < deadline);
+    return this.#socket.receive().then(([frame]) => frame, () => null);
   }
 }

@@ -1,11 +1,12 @@
 // Answering glue's calls, as an environment or an agent.
 import { describe, GlueError, introduce, Link } from "./link.js";
+import { Stream } from "./stream.js";
 
 const [NEW, READY, PLAYING] = [0, 1, 2];
 
 /**
  * For each call: the least state that it needs, and its answer. An answer sets the next state.
- * @typedef {{ component: any, state: number }} Served
+ * @typedef {{ component: any, state: number, stream: Stream | null }} Served
  * @typedef {Record<string, [number, (served: Served, args: any) => unknown]>} Calls
  */
 
@@ -48,17 +49,24 @@ function enter(served, state, result) {
   return result;
 }
 
+/** @param {Served} served @param {{ path: string }} args */
+async function openStream(served, { path }) {
+  served.stream = await Stream.open(path);
+  if (!served.stream) throw new GlueError("unsupported", "the stream cannot be opened");
+}
+
 /** @param {any} kind @param {string} role @param {string} prefix @param {Calls} own @param {string[]} more */
 async function serve(kind, role, prefix, own, more) {
   const offered = Object.entries(OPTIONAL).filter(([verb]) => verb in kind.prototype);
-  const capabilities = ["configure", "defaults", "bye", ...more, ...offered.map(([verb]) => verb)];
+  const capabilities = ["configure", "defaults", "stream", "bye", ...more, ...offered.map(([verb]) => verb)];
   const calls = new Map([...Object.entries(own), ...offered].map(([verb, rule]) => [prefix + verb, rule]));
   calls.set("hello", [NEW, () => ({ ...introduce(kind.parameters), role, name: kind.name, capabilities })]);
   calls.set("configure", [NEW, (served, { params }) => void (served.component = new kind(params))]);
+  calls.set("stream", [NEW, openStream]);
   calls.set("bye", [NEW, () => {}]);
 
   const link = new Link();
-  const served = { component: null, state: NEW };
+  const served = { component: null, state: NEW, stream: null };
   for (let request; (request = await link.receive()); ) {
     const [id, call, args] = request;
     try {
@@ -69,6 +77,7 @@ async function serve(kind, role, prefix, own, more) {
     } catch (error) {
       await link.send([id, describe(error), null]);
     }
+    link.stream = served.stream;
     if (call === "bye") break;
   }
   link.close();

@@ -1,5 +1,6 @@
 // An experiment's calls to glue.
 import { describe, GlueError, introduce, Link } from "./link.js";
+import { Stream } from "./stream.js";
 
 /** @type {typeof import("./index.js").runExperiment} */
 export async function runExperiment(parameters, body) {
@@ -16,7 +17,11 @@ export async function runExperiment(parameters, body) {
 
   let error = null;
   try {
-    const { params, seed } = await call("hello", { ...introduce(parameters), capabilities: ["defaults"] });
+    const capabilities = ["defaults", "stream"];
+    const { params, seed, stream: path } = await call("hello", { ...introduce(parameters), capabilities });
+    const stream = path ? await Stream.open(path) : null;
+    if (stream) await call("stream");
+    link.stream = stream;
     await body({ params, seed, call });
   } catch (thrown) {
     error = describe(thrown);

@@ -39,6 +39,7 @@ class Task(glue.Environment):
 
     def env_step(self, action):
         self.position += 1
+        assert self.flaw != "plays"
         if self.flaw == "hang":
             time.sleep(1000)
         rng = SHARED[0].rng if self.flaw == "batch" else self.rng
@@ -76,10 +77,14 @@ class Player(glue.Agent):
         self.inits += self.flaw == "init again"
         self.rng = random.Random(None if self.flaw == "same seed" else seed + self.inits)
         self.frozen = False
+        if self.flaw == "values" and not isinstance(spec.actions, Box):
+            raise glue.IncompatibleError("it needs a Box")
 
     def agent_start(self, observation, info=None):
+        if self.flaw == "values":
+            return [0, 2]
         assert not (info and self.flaw == "info")
-        return 0 if self.frozen else self.rng.randrange(3 + (self.flaw == "values"))
+        return 0 if self.frozen else self.rng.randrange(3 + (self.flaw == "plays"))
 
     def agent_step(self, reward, observation):
         return self.agent_start(observation)

@@ -4,6 +4,8 @@ import os
 import struct
 import sys
 import time
+from socket import AF_UNIX
+from socket import socket as Socket
 
 import msgpack
 import zmq
@@ -16,6 +18,7 @@ if quirk == "quits":
 socket = zmq.Context().socket(zmq.DEALER)
 socket.routing_id = os.environ["GLUE_SECRET"].encode()
 socket.connect(os.environ["GLUE_TCP_ADDRESS" if quirk == "tcp" else "GLUE_ADDRESS"])
+stream = Socket(AF_UNIX)
 version = 7 if quirk == "version" else 1
 
 
@@ -40,7 +43,8 @@ def experiment():
 def environment(name, arguments, state={"steps": 0}):  # noqa: B006
     if name == "env_init":
         seen = {"type": "box", "shape": [2]}
-        return {"spec": {"observations": seen, "actions": {"type": "discrete", "n": 2}, "new": 1}}
+        extra = {"sucess" if quirk == "boasts" else "new": 1}
+        return {"spec": {"observations": seen, "actions": {"type": "discrete", "n": 2}, **extra}}
     if name == "env_start":
         state["steps"] = 0
         return {"observation": [0, 0]}
@@ -64,6 +68,13 @@ def agent(name, arguments):
     return {"action": 1, "message": "foreign"}
 
 
+def misuse_the_stream():
+    stream.recv(1000)
+    replies = {"huge": b"\xff" * 4, "long": b"\1\0\0\0abc", "short": b"\x09\0\0\0abc"}
+    stream.sendall(replies[quirk.removeprefix("stream-")])
+    time.sleep(1000)
+
+
 def answer():
     while True:
         number, name, arguments = msgpack.unpackb(socket.recv())
@@ -73,9 +84,14 @@ def answer():
             socket.send(b"\x93\x04\xc0\x81\xa4info" + b"\x91" * 100_000 + b"\x01")
         elif name == "hello":
             hello = {"version": version, "role": role, "capabilities": ["message"], "doc": "Alien."}
-            hello["capabilities"] += ["lane", "telepathy"] * (quirk == "boasts")
+            hello["capabilities"] += ["lane", "stream", "telepathy"] * (quirk == "boasts")
+            hello["capabilities"] += ["stream"] * quirk.startswith("stream")
             socket.send(msgpack.packb([number, None, hello]))
-        elif name == "lane":
+        elif name == "stream" and quirk.startswith("stream"):
+            stream.connect(arguments["path"])
+            socket.send(msgpack.packb([number, None, {}]))
+            misuse_the_stream()
+        elif name in ("lane", "stream"):
             socket.send(msgpack.packb([number, {"kind": "unsupported", "message": ""}, None]))
         else:
             try:

@@ -1,14 +1,18 @@
-//! The connection to glue.
+//! The connection to glue: ZeroMQ, and the stream once one is agreed.
 
 use crate::{Error, Result, Value};
+use std::io::{BufReader, Read, Write};
+use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
 /// Waking from sleep takes longer than a quick step, so watch for about that long first.
 const WATCH: Duration = Duration::from_micros(100);
+const LENGTH_BYTES: usize = 4;
 
 pub struct Link {
     socket: zmq::Socket,
     monitor: zmq::Socket,
+    stream: Option<BufReader<UnixStream>>,
     /// Waits to sleep through, after watching has failed to pay.
     rest: u32,
 }
@@ -33,18 +37,30 @@ impl Link {
         socket.monitor("inproc://monitor", endings)?;
         monitor.connect("inproc://monitor")?;
         socket.connect(&std::env::var("GLUE_ADDRESS")?)?;
-        Ok(Self { socket, monitor, rest: 0 })
+        Ok(Self { socket, monitor, stream: None, rest: 0 })
+    }
+
+    pub fn use_stream(&mut self, stream: UnixStream) {
+        self.stream = Some(BufReader::new(stream));
     }
 
     pub fn send(&self, message: Vec<Value>) -> Result<()> {
-        let mut bytes = Vec::new();
+        let mut bytes = vec![0; LENGTH_BYTES];
         Value::List(message).write(&mut bytes)?;
-        Ok(self.socket.send(bytes, zmq::DONTWAIT)?)
+        let (length, body) = bytes.split_at_mut(LENGTH_BYTES);
+        let Some(stream) = &self.stream else {
+            return Ok(self.socket.send(&*body, zmq::DONTWAIT)?);
+        };
+        length.copy_from_slice(&u32::try_from(body.len())?.to_le_bytes());
+        Ok(stream.get_ref().write_all(&bytes)?)
     }
 
     /// The three parts of the next message, or None once glue has gone.
     pub fn receive(&mut self) -> Option<[Value; 3]> {
-        let bytes = self.watch().or_else(|| self.sleep())?;
+        let bytes = match &mut self.stream {
+            Some(stream) => read_message(stream).ok()?,
+            None => self.watch().or_else(|| self.sleep())?,
+        };
         match Value::read(&mut &bytes[..]) {
             Ok(Value::List(parts)) if parts.len() == 3 => parts.try_into().ok(),
             _ => Some([0.into(), Value::Nil, Value::Nil]),
@@ -69,4 +85,12 @@ impl Link {
         while zmq::poll(&mut items, -1) == Err(zmq::Error::EINTR) {}
         self.socket.recv_bytes(zmq::DONTWAIT).ok()
     }
+}
+
+fn read_message(stream: &mut impl Read) -> std::io::Result<Vec<u8>> {
+    let mut length = [0; LENGTH_BYTES];
+    stream.read_exact(&mut length)?;
+    let mut bytes = vec![0; u32::from_le_bytes(length) as usize];
+    stream.read_exact(&mut bytes)?;
+    Ok(bytes)
 }

@@ -2,6 +2,7 @@
 
 use crate::link::Link;
 use crate::{map, About, Error, Result, Spec, Value};
+use std::os::unix::net::UnixStream;
 
 #[derive(Default)]
 pub struct Step {
@@ -49,7 +50,7 @@ struct Server {
 
 impl Server {
     fn new(about: &About, role: &str, metrics: bool) -> Self {
-        let mut capabilities = vec!["configure", "defaults", "bye"];
+        let mut capabilities = vec!["configure", "defaults", "stream", "bye"];
         capabilities.extend(metrics.then_some("metrics"));
         capabilities.extend((role == "environment").then_some("seed"));
         let hello = about.hello(role, capabilities);
@@ -74,6 +75,14 @@ impl Server {
                     self.params = arguments["params"].clone();
                     Ok(map! {})
                 }
+                ("stream", _) => match UnixStream::connect(arguments["path"].text().unwrap_or_default()) {
+                    Ok(stream) => {
+                        self.reply(Ok(map! {}));
+                        self.link.use_stream(stream);
+                        continue;
+                    }
+                    Err(error) => Err(Error::new("unsupported", error.to_string())),
+                },
                 ("bye", _) => {
                     self.reply(Ok(map! {}));
                     return None;

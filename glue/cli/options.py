@@ -1,67 +1,16 @@
-"""What the commands share: exit codes, errors, signals and NAME=VALUE options."""
+"""Options that several commands take."""
 
 import functools
 import os
-import signal
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any
 
 import click
 
-from ..core.errors import GlueError, UsageError
-
 Decorator = Callable[[Callable[..., Any]], Any]
 
-_SECONDS = click.FloatRange(0, min_open=True)
-FAILED, USAGE, INTERRUPTED = 1, 2, 130
+SECONDS = click.FloatRange(0, min_open=True)
 DEFAULT_EXPERIMENT = "episodes"
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-
-
-@contextmanager
-def reporting_errors() -> Iterator[None]:
-    try:
-        yield
-    except GlueError as error:
-        click.echo(f"glue: {error}", err=True)
-        sys.exit(USAGE if isinstance(error, UsageError) else FAILED)
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
-
-
-def on_stop_signal(handler: Callable[..., Any]) -> None:
-    for number in STOP_SIGNALS:
-        # Under nohup, a closed terminal must not stop the run.
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, handler)
-
-
-class Stoppable(Protocol):
-    def interrupt(self) -> None: ...
-    def kill(self) -> None: ...
-
-
-def stop_on_signal(work: Stoppable, place: str, here: bool = False) -> Callable[[], bool]:
-    """Returns whether a signal has come. `here` means that the work is in this very thread."""
-    signals = []
-
-    def stop(number: int, _: object) -> None:
-        signals.append(number)
-        if len(signals) == 1:
-            work.interrupt()
-            line = (
-                f"\rglue: stopping; finished episodes are in {place} (Ctrl-C again stops at once)\n"
-            )
-            os.write(2, os.fsencode(line))  # the buffered stream may be in use
-            return
-        work.kill()
-        if here:
-            raise KeyboardInterrupt
-
-    on_stop_signal(stop)
-    return lambda: bool(signals)
 
 
 def _options(*options: Decorator) -> Decorator:
@@ -95,14 +44,14 @@ manner_options = _options(
         "--transport",
         type=click.Choice(["auto", "zmq", "inprocess"]),
         default="auto",
-        help="auto adds shared memory to ZeroMQ; inprocess puts a run in one process.",
+        help="auto adds this host's shortcuts to ZeroMQ; inprocess puts a run in one process.",
     ),
     click.option(
-        "--timeout", type=_SECONDS, metavar="SECONDS", help="Fail a call that takes longer."
+        "--timeout", type=SECONDS, metavar="SECONDS", help="Fail a call that takes longer."
     ),
     click.option("--trace", is_flag=True, help="Print every call and reply."),
     click.option(
-        "--checkpoint-every", type=_SECONDS, default=60, metavar="SECONDS", help="Default: 60."
+        "--checkpoint-every", type=SECONDS, default=60, metavar="SECONDS", help="Default: 60."
     ),
 )
 

@@ -1,0 +1,58 @@
+// The stream: messages on a Unix socket, each after its length.
+import { once } from "node:events";
+import { connect } from "node:net";
+
+const LENGTH_BYTES = 4;
+
+export class Stream {
+  #socket;
+  /** @type {Buffer[]} */
+  #chunks = [];
+  #size = 0;
+  /** @type {(message: Uint8Array | null) => void} */
+  #deliver = () => {};
+
+  /** Null if glue's socket is out of reach. @param {string} path */
+  static async open(path) {
+    const stream = new Stream(path);
+    return once(stream.#socket, "connect").then(() => stream, () => null);
+  }
+
+  /** @param {string} path */
+  constructor(path) {
+    this.#socket = connect(path)
+      .on("data", (chunk) => this.#collect(chunk))
+      .on("error", () => {}) // "close" follows
+      .on("close", () => this.#deliver(null));
+  }
+
+  /** @param {Uint8Array} message */
+  send(message) {
+    const framed = Buffer.allocUnsafe(LENGTH_BYTES + message.length);
+    framed.writeUInt32LE(message.length);
+    framed.set(message, LENGTH_BYTES);
+    this.#socket.write(framed);
+  }
+
+  /** Glue sends only when it has been answered or asked. @returns {Promise<Uint8Array | null> | null} */
+  receive() {
+    return this.#socket.destroyed ? null : new Promise((resolve) => (this.#deliver = resolve));
+  }
+
+  close() {
+    this.#socket.end();
+  }
+
+  /** @param {Buffer} chunk */
+  #collect(chunk) {
+    this.#chunks.push(chunk);
+    this.#size += chunk.length;
+    if (this.#size < LENGTH_BYTES) return;
+    if (this.#chunks[0].length < LENGTH_BYTES) this.#chunks = [Buffer.concat(this.#chunks)];
+    const [first, second] = this.#chunks;
+    if (this.#size < LENGTH_BYTES + first.readUInt32LE()) return;
+    this.#deliver((second ? Buffer.concat(this.#chunks) : first).subarray(LENGTH_BYTES));
+    this.#chunks = [];
+    this.#size = 0;
+  }
+}
