@@ -1,7 +1,10 @@
 import importlib
 import sys
 
-SUITES = ("stepping", "inputs", "footprint", "agents", "studies", "languages", "vectors")
+SUITES = (
+    *("stepping", "inputs", "languages", "serving", "vectors"),
+    *("agents", "studies", "saving", "footprint"),
+)
 
 if __name__ == "__main__":
     print("| case | glue | peer | ratio | target |\n| --- | --- | --- | --- | --- |")

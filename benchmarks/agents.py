@@ -1,39 +1,21 @@
 """Steps a second of the learning agents, through separate processes."""
 
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import gymnasium
 import numpy as np
 from torch import nn
 
-import glue
-
-from .footprint import seconds
-from .idle import observation_kind
+from .commands import GLUE, seconds
+from .idle import TASK, observation_kind
 from .peers import IdleGym, async_vector_env
 from .plain_c51 import perceptron, plain_c51
-from .stepping import ASYNC, TASK
-from .timing import Burst, Contender, Row, race
+from .stepping import episodes
+from .timing import Contender, Peer, Row, race
 
-PLAIN = "plain C51"
 # One update a step, on the same network as the peer's.
 _SAME_WORK = {"hidden": [64, 64], "per_action": False, "biases": True, "episode_updates": 0}
-
-
-@contextmanager
-def learning(
-    agent: str, env: str, steps: int, warm_up: int = 0, params: Any = None, **task: Any
-) -> Iterator[Burst]:
-    with (
-        tempfile.TemporaryDirectory() as out,
-        glue.launch(agent, env, agent_params=params, env_params=task, out=out) as session,
-    ):
-        session.rl_init()
-        session.rl_episodes(warm_up, step_budget=warm_up)
-        yield lambda: sum(session.rl_episodes(steps, step_budget=steps).steps)
 
 
 def _as_floats(kind: str) -> gymnasium.Env[Any, Any]:
@@ -44,35 +26,36 @@ def _as_floats(kind: str) -> gymnasium.Env[Any, Any]:
     return env
 
 
-def _c51(kind: str, trunk: nn.Module, target: float | None, steps: int = 200) -> Row:
-    ours = learning("c51-intrinsic", TASK, steps, params=_SAME_WORK, observations=kind)
-    return race(
-        f"c51-intrinsic, {kind}", ours, PLAIN, plain_c51(_as_floats(kind), trunk, 2), target
+def _c51(kind: str, steps: int = 200, warm_up: int = 0, params: Any = _SAME_WORK) -> Contender:
+    return episodes(
+        "c51-intrinsic", TASK, steps=steps, warm_up=warm_up, params=params, observations=kind
     )
 
 
-def measure() -> Iterator[Row]:
-    yield _c51("100 states", perceptron(100, 102), 5)
-    yield _c51("vector", perceptron(8, 102), 5)
-    convolutions = [nn.Conv2d(4, 16, 8, 4), nn.ReLU(), nn.Conv2d(16, 32, 4, 2), nn.ReLU()]
-    yield _c51(
-        "4x84x84 image", nn.Sequential(*convolutions, nn.Flatten(), perceptron(2592, 102)), None, 20
-    )
-    full = learning(
-        "c51", TASK, 200, 25_000, _SAME_WORK | {"memory": 20_000}, observations="100 states"
-    )
-    empty = learning("c51", TASK, 200, 0, _SAME_WORK | {"memory": 10**6}, observations="100 states")
-    yield race("c51, replay full", full, "nearly empty", empty, None)
-
-    yield race(
-        "smdp-options, Playroom", _room("smdp-options", 500_000), ASYNC, async_vector_env(), 2
-    )
-    for agent, warm_up in (("smdp-options", 300_000), ("smdp-planner", 60_000)):
-        large = _room(agent, warm_up, observation="positions")
-        yield race(f"{agent}, many more states", large, "usual room", _room(agent, warm_up), None)
-    run = ("run", "smdp-planner", "playroom", "skills", "-x", "goal_count=0")
-    yield Row("smdp-planner learns the monkey", seconds(*run, repeats=3), "s", target=15)
+def _plain(kind: str, *trunk: nn.Module) -> Peer:
+    return Peer("plain C51", plain_c51(_as_floats(kind), nn.Sequential(*trunk), 2))
 
 
 def _room(agent: str, warm_up: int, **task: Any) -> Contender:
-    return learning(agent, "playroom", 2000, warm_up, **task)
+    return episodes(agent, "playroom", warm_up=warm_up, **task)
+
+
+def measure() -> Iterator[Row]:
+    for kind, inputs in (("100 states", 100), ("vector", 8)):
+        yield race(f"c51-intrinsic, {kind}", _c51(kind), _plain(kind, perceptron(inputs, 102)), 5)
+    ours = _c51("100 states", params={"hidden": [64, 64]})
+    theirs = _plain("100 states", perceptron(100, 102))
+    yield race("100 states, a network for each action", ours, theirs, 5)
+    convolutions = [nn.Conv2d(4, 16, 8, 4), nn.ReLU(), nn.Conv2d(16, 32, 4, 2), nn.ReLU()]
+    theirs = _plain("4x84x84 image", *convolutions, nn.Flatten(), perceptron(2592, 102))
+    yield race("c51-intrinsic, 4x84x84 image", _c51("4x84x84 image", 20), theirs, None)
+    full = _c51("100 states", warm_up=25_000, params=_SAME_WORK | {"memory": 20_000})
+    empty = _c51("100 states", params=_SAME_WORK | {"memory": 10**6})
+    yield race("c51-intrinsic, replay full", full, Peer("nearly empty", empty), None)
+
+    yield race("smdp-options, Playroom", _room("smdp-options", 500_000), async_vector_env(), 2)
+    for agent, warm_up in (("smdp-options", 300_000), ("smdp-planner", 60_000)):
+        large, usual = _room(agent, warm_up, observation="positions"), _room(agent, warm_up)
+        yield race(f"{agent}, many more states", large, Peer("usual room", usual), None)
+    run = f"{GLUE} run smdp-planner playroom skills -x goal_count=0"
+    yield Row("smdp-planner learns the monkey", seconds(run, 3), "s", target=15)

@@ -7,12 +7,15 @@ from gymnasium.spaces import Box, Dict, Discrete, Space, Text
 
 import glue
 
+AGENT, TASK = f"{__name__}:IdleAgent", f"{__name__}:IdleTask"
+
 _ARRAYS: dict[str, Any] = {
     "frames": ((210, 160, 3), np.uint8),
     "4x84x84 image": ((4, 84, 84), np.uint8),
     "vector": ((8,), np.float32),
     "1 KB": ((1 << 8,), np.float32),
     "1 MB": ((1 << 18,), np.float32),
+    "10 MB": ((10 << 18,), np.float32),
     "64 MB": ((1 << 24,), np.float32),
 }
 
@@ -50,6 +53,10 @@ class IdleTask(glue.Environment):
         return glue.Step(0.0, self.observation, self.steps == self.length)
 
 
+class LoneTask(IdleTask):
+    batch = False
+
+
 class IdleAgent(glue.Agent):
     def agent_init(self, spec: glue.TaskSpec, seed: int) -> None:
         self.action = 0 if isinstance(spec.actions, Discrete) else spec.actions.sample()
@@ -59,3 +66,17 @@ class IdleAgent(glue.Agent):
 
     def agent_step(self, reward: float, observation: Any) -> Any:
         return self.action
+
+
+class Hoarder(IdleAgent):
+    """Its state is a replay of nine tenths of `megabytes`, and a hundred small layers."""
+
+    def __init__(self, megabytes: int) -> None:
+        unit = (megabytes << 20) // 4000
+        self.arrays = [np.ones(size, np.float32) for size in (900 * unit, *[unit] * 100)]
+
+    def agent_save(self) -> Any:
+        return self.arrays
+
+    def agent_load(self, state: Any) -> None:
+        self.arrays = state

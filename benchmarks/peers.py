@@ -1,7 +1,7 @@
 """The do-nothing task behind other bridges."""
 
 import multiprocessing
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
@@ -10,10 +10,11 @@ from typing import Any
 
 import grpc
 import gymnasium
+import numpy as np
 from dm_env_rpc.v1 import connection, dm_env_rpc_pb2, dm_env_rpc_pb2_grpc, tensor_utils
 
 from .idle import observation_kind
-from .timing import Burst
+from .timing import Burst, Peer
 
 _BURST = 100
 
@@ -36,18 +37,38 @@ class IdleGym(gymnasium.Env[Any, Any]):
 
 
 @contextmanager
-def async_vector_env(calls: int = _BURST, **task: Any) -> Iterator[Burst]:
-    """One copy. A call that only resets counts as a step, in the peer's favour."""
-    with closing(gymnasium.vector.AsyncVectorEnv([partial(IdleGym, **task)])) as envs:
+def stepped(
+    make: Callable[[], Any], copies: int, actions: int = 0, calls: int = 20
+) -> Iterator[Burst]:
+    """A vector environment. Each copy's step counts, and so does a call that only resets it.
+
+    `actions` is how many of the first discrete actions to draw on, or 0 to sample the space.
+    """
+    with closing(make()) as envs:
         envs.reset()
-        actions = envs.action_space.sample()
+        batches = list(np.random.default_rng(0).integers(actions or 1, size=(calls, copies)))
+        if not actions:
+            batches = [envs.action_space.sample()] * calls
 
         def burst() -> int:
-            for _ in range(calls):
-                envs.step(actions)
-            return calls
+            for batch in batches:
+                envs.step(batch)
+            return calls * copies
 
         yield burst
+
+
+def async_copies(
+    make_one: Callable[[], Any], copies: int, actions: int = 0, calls: int = 5
+) -> Peer:
+    copies = min(copies, 64)
+    make = partial(gymnasium.vector.AsyncVectorEnv, [make_one] * copies)
+    return Peer("AsyncVectorEnv", stepped(make, copies, actions, calls))
+
+
+def async_vector_env(calls: int = _BURST, **task: Any) -> Peer:
+    """One copy of the do-nothing task."""
+    return async_copies(partial(IdleGym, **task), 1, calls=calls)
 
 
 class _IdleServicer(dm_env_rpc_pb2_grpc.EnvironmentServicer):  # type: ignore[misc]
@@ -67,9 +88,13 @@ def _serve_dm_env_rpc(pipe: Connection) -> None:
     pipe.recv()
 
 
-@contextmanager
-def dm_env_rpc() -> Iterator[Burst]:
+def dm_env_rpc() -> Peer:
     """Its bare connection over loopback, without the dm_env adaptor or encryption."""
+    return Peer("dm_env_rpc", _dm_env_rpc())
+
+
+@contextmanager
+def _dm_env_rpc() -> Iterator[Burst]:
     spawning = multiprocessing.get_context("spawn")
     ours, theirs = spawning.Pipe()
     server = spawning.Process(target=_serve_dm_env_rpc, args=(theirs,), daemon=True)

@@ -6,9 +6,10 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
-from glue.cli.scaffold import write_project
+from glue.cli.scaffold import SUFFIXES, write_project
 
 ROOT = Path(__file__).parents[1]
+LONG_CHAIN = "0" * 1000  # the idle agent never falls off it
 
 
 @cache
@@ -17,10 +18,16 @@ def _home() -> tempfile.TemporaryDirectory[str]:
 
 
 @cache
-def program(language: str, kind: str = "env", source: str | None = None) -> str:
-    folder = Path(_home().name, language, source or kind)
+def program(language: str, kind: str = "env", source: Path | None = None) -> str:
+    """The component's name. `source` takes the example's place."""
+    folder = Path(_home().name, language, source.stem if source else kind)
     write_project(kind, folder, language)
     if source:
-        shutil.copy(ROOT / f"sdks/c/examples/{source}.c", folder)
+        shutil.copy(source, folder / f"{folder.name}.{SUFFIXES[language]}")
     subprocess.run(["make", "-j2", "-C", folder], check=True, capture_output=True)
     return f"exec:{folder / folder.name}"
+
+
+def stepper(language: str) -> str:
+    suffix = "c" if language == "cpp" else SUFFIXES[language]
+    return program(language, "experiment", ROOT / f"benchmarks/steppers/stepper.{suffix}")

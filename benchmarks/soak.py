@@ -19,7 +19,8 @@ from glue.core.errors import GlueError
 from glue.results import saves
 from glue.results.manifest import Manifest
 
-from .footprint import GLUE, memory
+from .commands import GLUE
+from .footprint import memory
 from .timing import Row
 
 STEPS, KILLS = 100_000_000, 500
@@ -69,16 +70,7 @@ def kill_once(seed: int) -> tuple[list[str], float]:
     """What went wrong, and how long it was until the run's last process had gone."""
     rng, faults = random.Random(seed), []
     with tempfile.TemporaryDirectory() as scratch:
-        command = [
-            GLUE,
-            "run",
-            "q-learning",
-            "playroom",
-            "-x",
-            "episodes=1e9",
-            "-x",
-            "eval_every=20",
-        ]
+        command = [GLUE, "run", "q-learning", "playroom", "-xepisodes=1e9", "-xeval_every=20"]
         command += ["--checkpoint-every", "0.1", "--transport", rng.choice(["auto", "zmq"])]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
         run = psutil.Popen(

@@ -18,6 +18,11 @@ TURNS = 5
 TURN_SECONDS = 0.3
 
 
+class Peer(NamedTuple):
+    name: str
+    contender: Contender
+
+
 class Row(NamedTuple):
     """`peer` is None for a measurement that is held to a limit and not to a ratio."""
 
@@ -54,19 +59,14 @@ def rate(burst: Burst, seconds: float = TURN_SECONDS) -> float:
 
 
 def race(
-    case: str,
-    ours: Contender,
-    peer: str,
-    theirs: Contender,
-    target: float | None,
-    warm_up: float = TURN_SECONDS / 2,
+    case: str, ours: Contender, peer: Peer, target: float | None, warm_up: float = TURN_SECONDS / 2
 ) -> Row:
-    with ours as our_burst, theirs as their_burst:
+    with ours as our_burst, peer.contender as their_burst:
         for burst in (our_burst, their_burst):
             rate(burst, warm_up)
         turns = [(rate(our_burst), rate(their_burst)) for _ in range(TURNS)]
     our_rate, their_rate = map(median, zip(*turns, strict=True))
-    return Row(case, our_rate, "steps/s", peer, their_rate, target)
+    return Row(case, our_rate, "steps/s", peer.name, their_rate, target)
 
 
 @contextmanager

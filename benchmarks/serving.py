@@ -1,0 +1,54 @@
+"""A task that `glue serve` keeps running on this host."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from unittest import mock
+
+from .commands import GLUE
+from .idle import AGENT, TASK
+from .peers import async_vector_env, dm_env_rpc
+from .stepping import episodes
+from .timing import Burst, Contender, Row, race
+
+_IPC, _TCP = "ipc://{}/socket", "tcp://127.0.0.1:*"
+
+
+@contextmanager
+def served(
+    play: Callable[[str], Contender], address: str, *component: str, curve: bool = True
+) -> Iterator[Burst]:
+    program = [GLUE] if curve else [sys.executable, "-m", "benchmarks.plain_tcp"]
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch.dict(os.environ, GLUE_KEYS=folder),
+        subprocess.Popen(
+            [*program, "serve", *(component or [TASK]), "--bind", address.format(folder)],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            text=True,
+        ) as server,
+    ):
+        assert server.stdout is not None
+        try:
+            with play(server.stdout.readline().split()[-1]) as burst:
+                yield burst
+        finally:
+            server.terminate()
+
+
+def measure() -> Iterator[Row]:
+    play = partial(episodes, AGENT)
+    yield race("served at ipc://", served(play, _IPC), async_vector_env(), 1)
+    yield race("served at tcp://", served(play, _TCP), async_vector_env(), 1)
+    yield race("served agent, kept", served(episodes, _IPC, AGENT, "--keep"), async_vector_env(), 1)
+    for kind, steps in {"frames": 500, "10 MB": 10, "64 MB": 2}.items():
+        ours = served(partial(play, steps=steps, observations=kind), _IPC)
+        yield race(f"served: {kind}", ours, async_vector_env(steps, observations=kind), 1)
+    for case, agent in (("with", AGENT), ("without", "benchmarks.plain_tcp:Agent")):
+        ours = served(partial(episodes, agent, transport="zmq"), _TCP, curve=case == "with")
+        yield race(f"every step by TCP, {case} CURVE", ours, dm_env_rpc(), 5)
