@@ -64,5 +64,5 @@ class Spinner:
 
     def _charge(self, burned: float) -> None:
         # A single hiccup, however long, says little about the cores.
-        floor = 0 if self._credit >= _MOST_CREDIT else -_MOST_DEBT
+        floor = 0 if self._credit > _MOST_CREDIT / 2 else -_MOST_DEBT
         self._credit = max(min(self._credit, _MOST_CREDIT) - burned, floor)

@@ -3,6 +3,7 @@
 #include "internal.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdio.h>
@@ -47,6 +48,7 @@ static int64_t now(clockid_t clock) {
 }
 
 static bool posted(void) { return sem_trywait(to.lane.request) == 0; }
+static bool streaming(void) { return poll(&(struct pollfd){to.stream, POLLIN, 0}, 1, 0) > 0; }
 static bool delivered(void) { return zmq_msg_recv(&to.frame, to.socket, ZMQ_DONTWAIT) >= 0; }
 
 static bool spin(bool (*take)(void), int eager_looks) {
@@ -62,7 +64,7 @@ static bool spin(bool (*take)(void), int eager_looks) {
         time = now(CLOCK_MONOTONIC);
         to.core_is_shared = time - before > SHARED_NS;
         if (time - before > CROWDED_NS || time - start > WINDOW_NS) {
-            int64_t least = to.credit >= MOST_CREDIT_NS ? 0 : -MOST_DEBT_NS; /* one hiccup says little */
+            int64_t least = to.credit > MOST_CREDIT_NS / 2 ? 0 : -MOST_DEBT_NS; /* one hiccup says little */
             to.credit -= time - start;
             if (to.credit < least) to.credit = least;
             return false;
@@ -123,9 +125,11 @@ static bool parse(const char *data, size_t size, glue_value *message) {
 }
 
 bool glue_link_receive(glue_value *message) {
-    if (to.stream >= 0)
+    if (to.stream >= 0) {
+        spin(streaming, 0);
         return glue_stream_receive(to.stream, &to.streamed) &&
                parse(to.streamed.bytes.data + sizeof(uint32_t), to.streamed.bytes.size - sizeof(uint32_t), message);
+    }
     uint32_t length = OVERFLOW;
     if (to.lane.memory) {
         if (!await_post()) return false;

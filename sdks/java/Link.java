@@ -10,14 +10,13 @@ import org.zeromq.ZMQ;
 /** The connection to glue, by loopback TCP, since JeroMQ has no ipc, until a stream is agreed. */
 final class Link implements AutoCloseable {
     private static final int TICK_MS = 200;
-    // Waking from sleep takes longer than a quick step, so watch for about that long first.
-    private static final long WATCH_NS = 100_000, LOST_NS_PER_REST = 20_000;
 
     private final ZMQ.Context context = ZMQ.context(1);
     private final ZMQ.Socket socket = context.socket(ZMQ.DEALER), monitor = context.socket(ZMQ.PAIR);
     private final Codec codec = new Codec();
     private Stream offered, stream;
-    private long rest;
+    private final Watch watch = new Watch();
+    private byte[] frame;
 
     Link() {
         String address = System.getenv("GLUE_TCP_ADDRESS");
@@ -66,24 +65,12 @@ final class Link implements AutoCloseable {
         }
     }
 
-    private byte[] receiveFrame() throws EOFException {
-        byte[] bytes = watch();
-        while (bytes == null) {
-            bytes = socket.recv(0);
-            if (bytes == null && monitor.recv(ZMQ.DONTWAIT) != null) throw new EOFException();
+    private byte[] receiveFrame() throws IOException {
+        if (watch.until(() -> (frame = socket.recv(ZMQ.DONTWAIT)) != null)) return frame;
+        while ((frame = socket.recv(0)) == null) {
+            if (monitor.recv(ZMQ.DONTWAIT) != null) throw new EOFException();
         }
-        return bytes;
-    }
-
-    private byte[] watch() {
-        if (rest-- > 0) return null;
-        long start = System.nanoTime();
-        for (rest = 0; System.nanoTime() - start < WATCH_NS; Thread.yield()) {
-            byte[] bytes = socket.recv(ZMQ.DONTWAIT);
-            if (bytes != null) return bytes;
-        }
-        rest = Math.min(1000, (System.nanoTime() - start) / LOST_NS_PER_REST);
-        return null;
+        return frame;
     }
 
     @Override

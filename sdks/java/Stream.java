@@ -5,14 +5,21 @@ import java.io.IOException;
 import java.net.UnixDomainSocketAddress;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.channels.SelectionKey;
+import java.nio.channels.Selector;
 import java.nio.channels.SocketChannel;
 
 /** The stream: messages on a Unix socket, each after its length. */
 final class Stream {
     private final SocketChannel channel;
+    private final SelectionKey key;
+    private final Watch watch = new Watch();
     private final ByteBuffer outbox = newBuffer(), inbox = newBuffer().flip();
 
-    Stream(String path) throws IOException { channel = SocketChannel.open(UnixDomainSocketAddress.of(path)); }
+    Stream(String path) throws IOException {
+        channel = SocketChannel.open(UnixDomainSocketAddress.of(path));
+        key = channel.configureBlocking(false).register(Selector.open(), 0);
+    }
 
     private static ByteBuffer newBuffer() { return ByteBuffer.allocateDirect(1 << 17).order(ByteOrder.LITTLE_ENDIAN); }
 
@@ -22,7 +29,7 @@ final class Stream {
         do {
             int count = Math.min(outbox.remaining(), message.length - done);
             outbox.put(message, done, count).flip();
-            while (outbox.hasRemaining()) channel.write(outbox);
+            for (channel.write(outbox); outbox.hasRemaining(); channel.write(outbox)) sleep(SelectionKey.OP_WRITE);
             outbox.clear();
             done += count;
         } while (done < message.length);
@@ -40,8 +47,18 @@ final class Stream {
 
     private void await(int bytes) throws IOException {
         while (inbox.remaining() < bytes) {
-            if (channel.read(inbox.compact()) < 0) throw new EOFException();
-            inbox.flip();
+            if (watch.until(this::read)) continue;
+            sleep(SelectionKey.OP_READ);
+            read();
         }
     }
+
+    private boolean read() throws IOException {
+        int count = channel.read(inbox.compact());
+        inbox.flip();
+        if (count < 0) throw new EOFException();
+        return count > 0;
+    }
+
+    private void sleep(int untilReadyFor) throws IOException { key.interestOps(untilReadyFor).selector().select(ready -> {}); }
 }

@@ -2,11 +2,7 @@
 import { Dealer } from "zeromq";
 
 import { decode, encode } from "./codec.js";
-import { Stream } from "./stream.js";
-
-// Waking from sleep takes longer than a quick step, so watch for a moment first. Only a moment,
-// since JavaScript cannot yield the core to the peer that it is waiting for.
-const WATCH_MS = 0.03;
+import { Stream, WATCH_MS } from "./stream.js";
 
 export class GlueError extends Error {
   /** @param {string} kind @param {string} message */

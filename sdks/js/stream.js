@@ -3,12 +3,18 @@ import { once } from "node:events";
 import { connect } from "node:net";
 
 const LENGTH_BYTES = 4;
+// Waking from sleep takes longer than a quick step, so watch for a moment first. Only a moment,
+// since JavaScript cannot yield the core to the peer that it is waiting for.
+export const WATCH_MS = 0.03;
+const REST_AFTER_A_MISS = 20;
 
 export class Stream {
   #socket;
   /** @type {Buffer[]} */
   #chunks = [];
   #size = 0;
+  #watchUntil = 0; // 0 unless the event loop is being kept awake
+  #rest = 0;
   /** @type {(message: Uint8Array | null) => void} */
   #deliver = () => {};
 
@@ -36,12 +42,23 @@ export class Stream {
 
   /** Glue sends only when it has been answered or asked. @returns {Promise<Uint8Array | null> | null} */
   receive() {
-    return this.#socket.destroyed ? null : new Promise((resolve) => (this.#deliver = resolve));
+    if (this.#socket.destroyed) return null;
+    if (this.#rest-- <= 0) {
+      if (!this.#watchUntil) setImmediate(this.#watch);
+      this.#watchUntil = performance.now() + WATCH_MS;
+    }
+    return new Promise((resolve) => (this.#deliver = resolve));
   }
 
   close() {
     this.#socket.end();
   }
+
+  #watch = () => {
+    if (performance.now() < this.#watchUntil) return void setImmediate(this.#watch);
+    this.#watchUntil = 0;
+    this.#rest = REST_AFTER_A_MISS;
+  };
 
   /** @param {Buffer} chunk */
   #collect(chunk) {

@@ -2,6 +2,7 @@
 
 use crate::{Error, Result, Value};
 use std::io::{BufReader, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::time::{Duration, Instant};
 
@@ -57,9 +58,10 @@ impl Link {
 
     /// The three parts of the next message, or None once glue has gone.
     pub fn receive(&mut self) -> Option<[Value; 3]> {
+        self.watch();
         let bytes = match &mut self.stream {
             Some(stream) => read_message(stream).ok()?,
-            None => self.watch().or_else(|| self.sleep())?,
+            None => self.receive_frame()?,
         };
         match Value::read(&mut &bytes[..]) {
             Ok(Value::List(parts)) if parts.len() == 3 => parts.try_into().ok(),
@@ -67,20 +69,23 @@ impl Link {
         }
     }
 
-    fn watch(&mut self) -> Option<Vec<u8>> {
+    fn watch(&mut self) {
+        let mut item = [match &self.stream {
+            Some(stream) => zmq::PollItem::from_fd(stream.get_ref().as_raw_fd(), zmq::POLLIN),
+            None => self.socket.as_poll_item(zmq::POLLIN),
+        }];
         let start = Instant::now();
         while self.rest == 0 && start.elapsed() < WATCH {
-            if let Ok(bytes) = self.socket.recv_bytes(zmq::DONTWAIT) {
-                return Some(bytes);
+            if zmq::poll(&mut item, 0) != Ok(0) {
+                return;
             }
             std::thread::yield_now();
         }
         // One wait's rest for every 20 microseconds lost, so that busy cores see little of this.
         self.rest = self.rest.checked_sub(1).unwrap_or(start.elapsed().as_micros().min(20_000) as u32 / 20);
-        None
     }
 
-    fn sleep(&self) -> Option<Vec<u8>> {
+    fn receive_frame(&self) -> Option<Vec<u8>> {
         let mut items = [&self.socket, &self.monitor].map(|socket| socket.as_poll_item(zmq::POLLIN));
         while zmq::poll(&mut items, -1) == Err(zmq::Error::EINTR) {}
         self.socket.recv_bytes(zmq::DONTWAIT).ok()
