@@ -22,7 +22,7 @@ def blocks(page):
 def test_commands_and_snippets_run(space, monkeypatch, page):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     for language, text in blocks(page):
-        if named := re.match(r"# (\S+\.\w+)\n", text):
+        if named := re.match(r"(?:#|/\*) (\S+\.\w+)(?: \*/)?\n", text):
             space.write(named[1], text)
         elif language == "sh":
             space.glue("-ec", text, program=("sh",))

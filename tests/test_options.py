@@ -44,12 +44,20 @@ def test_values_and_models_converge_to_the_exact_ones():
     assert [entry.chances[0] for entry in home] == pytest.approx([GAMMA**k for k in (4, 3, 2, 1)])
     assert [entry.reward for entry in home] == pytest.approx([GAMMA, 1, 0, 0])
     exact = [GAMMA**k / (1 - GAMMA**4) for k in (1, 0, 3, 2)]
+    # With one action, each option is as good as it.
     for row, value in zip(agent.values, exact, strict=True):
-        assert row == pytest.approx(
-            [value] * 3, rel=1e-4
-        )  # with one action, each option is as good as it
+        assert row == pytest.approx([value] * 3, rel=1e-4)
     # Calling `two` from state 3 takes three steps, and leaves `home` one discount from its event.
     assert home[3].values[1] == pytest.approx(GAMMA**3 * GAMMA, rel=1e-4)
+
+
+def test_an_option_that_ends_the_episode_earns_nothing_beyond_it():
+    agent = SmdpOptions(tau=0, initial=5)
+    agent.agent_init(RING, 0)
+    for _ in range(200):
+        agent.agent_start(1)
+        agent.agent_end(-1.0, 2, terminal=True)
+    assert max(agent.values[0]) == pytest.approx(-1)
 
 
 @pytest.mark.parametrize(("form", "floor"), [("printed", 0.5 * (1 - GAMMA)), ("normalised", 0)])

@@ -82,6 +82,16 @@ def test_an_experiment_in_each_language(space, program, language):
     assert "it keeps a table" in refused.stderr
 
 
+def test_overlapping_calls_in_javascript_each_get_their_own_reply(space, program):
+    body = 'await Promise.all([1, 2].map((n) => call("rl_episodes", { count: n })))'
+    script = space.write(
+        "eager.js",
+        'import { runExperiment } from "glue";\nawait runExperiment({}, async ({ call }) => {'
+        f'await call("rl_init"); console.log(({body}).map((r) => r.steps.length).join()); }});',
+    )
+    assert "1,2\n" in space.run("random", "chain", program("js", "experiment", script)).stdout
+
+
 def test_three_languages_in_one_run(space, program):
     roles = program("rust", "agent"), program("java"), program("js", "experiment")
     folder = space.run(*roles, *LAYOUT).folder

@@ -68,6 +68,8 @@ class SmdpOptions(OptionLearner):
             self._tries[state][action] += 1
             alpha = max(alpha, 1 / self._tries[state][action])
         row, best, among = self.values[state], self.best, self._masked.get(state)
+        if fired and not discount:
+            best[next_state] = 0.0  # or options that end here would earn an untried state's value
         row[action] += alpha * (reward + surprise + gamma * best[next_state] - row[action])
 
         running, actions = self.running and dict(self.running), self.actions

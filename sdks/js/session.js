@@ -6,13 +6,21 @@ import { Stream } from "./stream.js";
 export async function runExperiment(parameters, body) {
   const link = new Link();
   let id = 0;
+  let queue = Promise.resolve();
 
-  /** @param {string} name */
-  async function call(name, args = {}) {
+  /** @param {string} name @param {unknown} args */
+  async function exchange(name, args) {
     await link.send([(id = (id % 0x7fffffff) + 1), name, args]);
     const [, error, result] = (await link.receive()) ?? [id, { kind: "lost", message: "glue has gone" }];
     if (error) throw Object.assign(new GlueError(error.kind, error.message), error);
     return result;
+  }
+
+  /** Calls that overlap take turns, since glue answers one at a time. @param {string} name */
+  function call(name, args = {}) {
+    const reply = queue.then(() => exchange(name, args));
+    queue = reply.catch(() => {});
+    return reply;
   }
 
   let error = null;

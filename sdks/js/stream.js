@@ -17,6 +17,7 @@ export class Stream {
   #rest = 0;
   /** @type {(message: Uint8Array | null) => void} */
   #deliver = () => {};
+  #next = this.#expect();
 
   /** Null if glue's socket is out of reach. @param {string} path */
   static async open(path) {
@@ -40,18 +41,24 @@ export class Stream {
     this.#socket.write(framed);
   }
 
-  /** Glue sends only when it has been answered or asked. @returns {Promise<Uint8Array | null> | null} */
-  receive() {
-    if (this.#socket.destroyed) return null;
+  /** The next message, or null once glue has gone. */
+  async receive() {
     if (this.#rest-- <= 0) {
       if (!this.#watchUntil) setImmediate(this.#watch);
       this.#watchUntil = performance.now() + WATCH_MS;
     }
-    return new Promise((resolve) => (this.#deliver = resolve));
+    const message = await this.#next;
+    this.#next = this.#socket.destroyed ? Promise.resolve(null) : this.#expect();
+    return message;
   }
 
   close() {
     this.#socket.end();
+  }
+
+  /** @returns {Promise<Uint8Array | null>} */
+  #expect() {
+    return new Promise((resolve) => (this.#deliver = resolve));
   }
 
   #watch = () => {
