@@ -9,5 +9,6 @@ SUITES = (
 if __name__ == "__main__":
     print("| case | glue | peer | ratio | target |\n| --- | --- | --- | --- | --- |")
     for suite in sys.argv[1:] or SUITES:
+        print(f"| **{suite}** | | | | |")
         for row in importlib.import_module(f"benchmarks.{suite}").measure():
             print(f"| {' | '.join(row.cells())} |", flush=True)

@@ -33,6 +33,11 @@ def observation_kind(kind: str) -> tuple[Space[Any], Any]:
     return Discrete(100 if kind == "100 states" else 2), 0
 
 
+def burst_steps(kind: str) -> int:
+    """Few enough for a turn, and enough to make little of the start, which is not counted."""
+    return {"1 MB": 200, "10 MB": 100, "64 MB": 30}.get(kind, 1000)
+
+
 class IdleTask(glue.Environment):
     def __init__(
         self, observations: str = "discrete", actions: str = "discrete", length: int = 1000

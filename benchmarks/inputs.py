@@ -5,23 +5,21 @@ from functools import partial
 
 import glue.gym
 
-from .idle import AGENT
+from .idle import AGENT, burst_steps
 from .peers import async_copies, async_vector_env
 from .programs import LONG_CHAIN
 from .stepping import by_hand, episodes, with_rl_step
 from .timing import Row, race
 
-_STEPS = {"Dict": 500, "Text": 500, "1 KB": 500, "frames": 500, "1 MB": 50, "10 MB": 10, "64 MB": 2}
-
 
 def measure() -> Iterator[Row]:
-    for kind, steps in _STEPS.items():
-        ours = episodes(steps=steps, observations=kind)
-        theirs = async_vector_env(steps, observations=kind)
+    for kind in ("Dict", "Text", "1 KB", "frames", "1 MB", "10 MB", "64 MB"):
+        ours = episodes(steps=burst_steps(kind), observations=kind)
+        theirs = async_vector_env(observations=kind)
         yield race(f"observations: {kind}", ours, theirs, 3 if kind == "frames" else 1)
-    for kind in ("Dict", "frames", "1 MB"):
-        ours = by_hand(with_rl_step, _STEPS[kind], observations=kind)
-        yield race(f"rl_step: {kind}", ours, async_vector_env(_STEPS[kind], observations=kind), 1)
+    for kind in ("Dict", "frames", "1 MB", "10 MB", "64 MB"):
+        ours = by_hand(with_rl_step, burst_steps(kind), observations=kind)
+        yield race(f"rl_step: {kind}", ours, async_vector_env(observations=kind), 1)
     ours = episodes(actions="vector")
     yield race("continuous actions", ours, async_vector_env(actions="vector"), 1)
     for case, name, task in (

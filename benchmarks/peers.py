@@ -58,17 +58,15 @@ def stepped(
         yield burst
 
 
-def async_copies(
-    make_one: Callable[[], Any], copies: int, actions: int = 0, calls: int = 5
-) -> Peer:
+def async_copies(make_one: Callable[[], Any], copies: int, actions: int = 0) -> Peer:
     copies = min(copies, 64)
     make = partial(gymnasium.vector.AsyncVectorEnv, [make_one] * copies)
-    return Peer("AsyncVectorEnv", stepped(make, copies, actions, calls))
+    return Peer("AsyncVectorEnv", stepped(make, copies, actions, calls=5))
 
 
-def async_vector_env(calls: int = _BURST, **task: Any) -> Peer:
+def async_vector_env(**task: Any) -> Peer:
     """One copy of the do-nothing task."""
-    return async_copies(partial(IdleGym, **task), 1, calls=calls)
+    return async_copies(partial(IdleGym, **task), 1)
 
 
 class _IdleServicer(dm_env_rpc_pb2_grpc.EnvironmentServicer):  # type: ignore[misc]

@@ -37,17 +37,18 @@ def _turn(megabytes: int, folder: Path) -> tuple[float, ...]:
             os.fsync(file.fileno())
 
     def start(load_agent: Path | None) -> float:
+        """With an agent that is empty until it is loaded."""
+        empty: dict[str, Any] = settings | {"agent_params": {"megabytes": 0}}
         began = time.perf_counter()
-        with glue.launch(Hoarder, TASK, load_agent=load_agent, **settings) as session:
+        with glue.launch(Hoarder, TASK, load_agent=load_agent, **empty) as session:
             session.rl_init()
             return time.perf_counter() - began
 
-    return (
-        saving,
-        _seconds(save_with_torch),
-        start(folder) - start(None),
-        _seconds(lambda: torch.load(folder / "state.pt")),
-    )
+    torch_saving = _seconds(save_with_torch)
+    # The best of three, since a virtual machine's first touch of a page is slow for either.
+    loading = min(start(folder) for _ in range(3)) - min(start(None) for _ in range(3))
+    torch_loading = min(_seconds(lambda: torch.load(folder / "state.pt")) for _ in range(3))
+    return saving, torch_saving, loading, torch_loading
 
 
 def measure() -> Iterator[Row]:

@@ -10,7 +10,7 @@ from functools import partial
 from unittest import mock
 
 from .commands import GLUE
-from .idle import AGENT, TASK
+from .idle import AGENT, TASK, burst_steps
 from .peers import async_vector_env, dm_env_rpc
 from .stepping import episodes
 from .timing import Burst, Contender, Row, race
@@ -46,9 +46,12 @@ def measure() -> Iterator[Row]:
     yield race("served at ipc://", served(play, _IPC), async_vector_env(), 1)
     yield race("served at tcp://", served(play, _TCP), async_vector_env(), 1)
     yield race("served agent, kept", served(episodes, _IPC, AGENT, "--keep"), async_vector_env(), 1)
-    for kind, steps in {"frames": 500, "10 MB": 10, "64 MB": 2}.items():
+    for kind in ("frames", "10 MB", "64 MB"):
+        steps = burst_steps(kind)
         ours = served(partial(play, steps=steps, observations=kind), _IPC)
-        yield race(f"served: {kind}", ours, async_vector_env(steps, observations=kind), 1)
+        yield race(f"served: {kind}", ours, async_vector_env(observations=kind), 1)
+        ours = served(partial(episodes, steps=steps, observations=kind), _IPC, AGENT, "--keep")
+        yield race(f"kept agent: {kind}", ours, async_vector_env(observations=kind), 1)
     for case, agent in (("with", AGENT), ("without", "benchmarks.plain_tcp:Agent")):
         ours = served(partial(episodes, agent, transport="zmq"), _TCP, curve=case == "with")
         yield race(f"every step by TCP, {case} CURVE", ours, dm_env_rpc(), 5)

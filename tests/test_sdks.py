@@ -171,6 +171,17 @@ def test_batched_copies_in_c(space, program, mode):
     same_as_sync(lake, partial(glue.gym.make, lake, slippery=True), mode, slippery=True)
 
 
+def test_a_dead_worker_on_a_stream_names_itself(space, program):
+    with closing(glue.gym.make_vec(program("rust"), num_envs=2)) as envs:
+        envs.reset()
+        victim = max((p for p in space.processes() if p.name() == "env"), key=lambda p: p.pid)
+        victim.kill()
+        until(lambda: victim not in space.processes())
+        with pytest.raises(glue.GlueError, match=r"worker 1, .*killed by SIGKILL"):
+            envs.step(np.zeros(2, int))
+        assert envs.closed
+
+
 def test_ppo_learns_the_c_frozenlake(space, program):
     result = space.python(ROOT / "examples/ppo.py", program("c", source=EXAMPLES / "frozenlake.c"))
     assert "mean return 1.00" in result.stdout

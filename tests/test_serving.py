@@ -5,12 +5,16 @@ import shutil
 import signal
 import subprocess
 import time
+from contextlib import closing
 
 import pytest
 import zmq
 
 import glue
-from glue.core.errors import BusyError
+from glue.core.errors import BusyError, LostError
+from glue.processes.guest import Guest
+from glue.processes.names import locate
+from glue.processes.supervisor import Supervisor
 from glue.protocol.codec import encode
 
 from .support import GLUE, column, foreign, manifest, need, part, rows, tables, until
@@ -85,6 +89,22 @@ def test_a_served_component_that_crashes_is_reported_and_started_again(space, tr
     result = space.run("random", server.address, "--transport", transport, status=1)
     assert "environment (env_step, episode 3, step 2): was killed by SIGSEGV" in result.stderr
     assert len(rows(space.run("random", server.address, "-x", "episodes=2").folder)) == 2
+
+
+def test_calls_after_a_kept_agent_has_died_fail_and_do_not_wait(space, transport):
+    server = space.serve(DIARY, "ipc://agent", "--keep")
+    run = space.begin(server.address, WALK, "-x", "episodes=1e9", "--transport", transport)
+    next(p for p in space.processes() if p.cmdline()[-1] == DIARY).kill()
+    assert "killed by SIGKILL" in space.finish(run, 1).stderr
+
+    with closing(Supervisor()) as supervisor:
+        guest = Guest(supervisor, locate(server.address))
+        guest.greet(shortcut=transport == "auto"), guest.configure({}, {})
+        next(p for p in space.processes() if p.cmdline()[-1] == DIARY).kill()
+        for complaint in ("SIGKILL", "SIGKILL", "link is closed"):
+            with pytest.raises(LostError, match=complaint):
+                guest.agent().message(0)
+        guest.close()
 
 
 def test_a_server_that_dies_and_restarts_is_not_taken_for_the_same(space):

@@ -8,6 +8,8 @@ from typing import Any, Generic, TypeVar
 from ..core.errors import OrderError, UnsupportedError
 from ..core.slots import Slot
 from ..processes.guest import Guest
+from ..transport.lane import Lane
+from ..transport.stream import Stream
 from .bench import Bench, Check, CheckFailedError, NotExercisedError, check, require, require_same
 
 _Slot = TypeVar("_Slot", bound=Slot)
@@ -105,11 +107,11 @@ class Suite(Generic[_Slot]):
 
     @check("lane", _SHORTCUT_REMEDY, needs="lane")
     def lane(self) -> None:
-        self._shortcut("lane")
+        self._shortcut("lane", Lane)
 
     @check("stream", _SHORTCUT_REMEDY, needs="stream")
     def stream(self) -> None:
-        self._shortcut("stream")
+        self._shortcut("stream", Stream)
 
     @check("message", "Answer an unknown message with nil, or 'unsupported'.", needs="message")
     def message(self) -> None:
@@ -131,15 +133,15 @@ class Suite(Generic[_Slot]):
             slot.load(state)
             require_same(expected, self.play(slot), "the original and a loaded copy")
 
-    def _shortcut(self, name: str) -> None:
+    def _shortcut(self, name: str, kind: type) -> None:
         with self.fresh() as slot:
             expected = self.play(slot)
         with self.fresh(shortcut=True) as slot:
             taken, found = self.guest.connection.link.shortcut, self.play(slot)
         if not taken and self.bench.source.form == "served":
             raise NotExercisedError("its server is on another host")
-        require(taken, f"it refused the {name}")
-        if type(taken).__name__.lower() != name:
+        if name == "stream" and isinstance(taken, Lane):
             raise NotExercisedError("glue takes the lane where it can")
+        require(isinstance(taken, kind), f"it refused the {name}")
         if slot.spec.repeatable:
             require_same(expected, found, f"ZeroMQ and the {name}")

@@ -10,6 +10,7 @@ import numpy as np
 from .errors import BadValueError, IncompatibleError
 from .interfaces import Info, Start, Step
 from .slots import EnvironmentSlot
+from .spaces import value_bytes
 from .spec import TaskSpec
 from .values import plain
 
@@ -50,7 +51,8 @@ class Copies:
 
     def init(self, seed: int) -> TaskSpec:
         spec, *_ = [slot.init(seed, copy=False) for slot in self.slots]
-        self._stacks = bool(spec.observations.shape) and spec.step_bytes() < LARGE_OBSERVATION
+        space = spec.observations
+        self._stacks = bool(space.shape) and value_bytes(space) < LARGE_OBSERVATION
         return spec
 
     def start(

@@ -102,10 +102,6 @@ class TaskSpec:
     def name_spaces(self) -> str:
         return " ".join(f"observations {self.observations} and actions {self.actions}".split())
 
-    def step_bytes(self) -> int:
-        """About how large an observation and an action are together, when encoded."""
-        return spaces.value_bytes(self.observations) + spaces.value_bytes(self.actions)
-
 
 class _Fields(msgspec.Struct):
     observations: dict[str, Any]

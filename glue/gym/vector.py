@@ -1,5 +1,6 @@
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from ..core.values import finite_reward, plain, plain_map
 from ..runs.plan import Transport
 from .batching import gatherer, splitter
 from .hosting import Hosting, fresh_seed
-from .workers import hire
+from .workers import Worker, hire
 
 
 class GlueVectorEnv(VectorEnv[Any, Any, Any]):
@@ -66,10 +67,12 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
             if mask is None
             else list(iterate(self.observation_space, self._gather(self._latest or [])))
         )
-        for worker, share in self._shares:
-            chosen = None if mask is None else np.asarray(mask, bool)[share].tolist()
-            worker.start(seeds[share], plain(options) or None, chosen)
-        results = self._answers()
+        flags, options = None if mask is None else np.asarray(mask, bool).tolist(), plain(options)
+        results = self._exchange(
+            lambda worker, share: worker.start(
+                seeds[share], options or None, flags and flags[share]
+            )
+        )
         self._latest = [result.observations for result in results]
         if kept is not None:
             new = itertools.chain(*self._latest)
@@ -83,9 +86,8 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
         if self._latest is None or (self._manual and self._ended.any()):
             raise OrderError("reset must come first, for every copy whose episode has ended")
         items, restarts = self._split(actions), self._restarts
-        for worker, share in self._shares:
-            worker.step(items[share], restarts)
-        first, *rest = results = self._answers()
+        results = self._exchange(lambda worker, share: worker.step(items[share], restarts))
+        first, *rest = results
         self._latest = [first.observations]
         for result in rest:
             self._latest.append(result.observations)
@@ -124,17 +126,19 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
             raise BadValueError(f"{len(seed)} seeds came for {self.num_envs} copies")
         return plain(seed)  # type: ignore[no-any-return]
 
-    def _answers(self) -> list[Any]:
+    def _exchange(self, ask: Callable[[Worker, slice], None]) -> list[Any]:
         results = []
         try:
-            for worker, _ in self._shares:
+            for worker, share in self._shares:
+                ask(worker, share)
+            for worker, share in self._shares:  # noqa: B007 - for the blame
                 results.append(worker.answer())
         except GlueError as error:
-            raise self._blame(error, len(results)) from error.__cause__
+            raise self._blame(error, worker, share) from error.__cause__
         return results
 
-    def _blame(self, error: GlueError, number: int) -> GlueError:
-        worker, share = self._shares[number]
+    def _blame(self, error: GlueError, worker: Worker, share: slice) -> GlueError:
+        number = self._shares.index((worker, share))
         error = worker.guest.why(error) if worker.guest else error
         error.role = "environment"
         error.message = (

@@ -80,12 +80,11 @@ class _Lone(_Held):
 
     def __init__(self, guest: Guest) -> None:
         self._caller, self._slot = guest.connection.caller, guest.environment()
+        self._thread = ThreadPoolExecutor(1)  # for a start, which may take several calls
         super().__init__([self._slot], guest)
 
     def start(self, seeds: list[int | None], options: Any, mask: list[bool] | None) -> None:
-        thread = ThreadPoolExecutor(1)  # it may take several calls
-        self.answer = thread.submit(self._copies.start, seeds, options, mask).result
-        thread.shutdown(wait=False)
+        self.answer = self._thread.submit(self._copies.start, seeds, options, mask).result
 
     def step(self, actions: list[Any], restart: bool) -> None:
         if self._slot.state == "playing":
@@ -93,6 +92,10 @@ class _Lone(_Held):
         else:
             self._caller.ask_ahead("env_start", {})
         super().step(actions, restart)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        super().close()
 
 
 def hire(hosting: Hosting, copies: int, workers: int | None) -> list[Worker]:

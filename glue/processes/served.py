@@ -35,6 +35,10 @@ class Served:
         """Whether it can take a caller's lane, and answer all further calls by itself."""
         return self._params is not None and {*self._own.capabilities} >= _SERVERS_OWN
 
+    @property
+    def has_crashed(self) -> bool:
+        return bool(self.guest.child and self.guest.child.status)
+
     def hello(self, version: Any = None) -> Hello:
         check_version(version)
         declared = [

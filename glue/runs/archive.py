@@ -20,7 +20,7 @@ class Archive:
         self._folder = Path(plan.folder) if plan.folder else None
         self._interval = plan.checkpoint_every
         self._due = time.monotonic() + self._interval
-        self._rehearsed = False
+        self.rehearsed = False
         self.resuming = False  # until the first init
         self.books = Books()
         self._agent: SavedAgent | None = None
@@ -53,16 +53,16 @@ class Archive:
             slot.load(self._environments.pop(name))
 
     def forget_agent(self) -> None:
-        self._agent = None
+        self._agent, self.rehearsed = None, False
 
     def is_due(self) -> bool:
         return time.monotonic() >= self._due
 
     def rehearse(self, agent: Seat[AgentSlot]) -> None:
         """Once, so that a fault in saving shows now, and not when all the training is done."""
-        if not self._rehearsed and self._can_save(agent):
+        if self._can_save(agent):
             agent.slot.save()
-        self._rehearsed = True
+        self.rehearsed = True
 
     def checkpoint(
         self,

@@ -122,13 +122,14 @@ class Stage:
     def checkpoint_if_due(self, now: bool) -> None:
         if self.env.slot.state != "ready" or not self._phases:
             return
-        if self.loop.steps:
-            self.archive.rehearse(self.agent)
         if now or self.archive.is_due():
             seats = {"environment": self.env, "twin": self._twin}
             slots = {name: seat.slot for name, seat in seats.items() if seat}
             with self.finishing():
                 self.archive.checkpoint(self.agent, slots, self.recorder)
+        elif not self.archive.rehearsed and self.loop.steps:
+            with self.finishing():
+                self.archive.rehearse(self.agent)
 
     def save_agent(self) -> None:
         if self._phases:

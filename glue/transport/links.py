@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from ..core.errors import UnsupportedError
@@ -55,7 +55,10 @@ class CallingEnd(_End):
         try:
             lane.create(name, size)
             new = Lane(name, self._road, is_caller=True, overflowed=self._overflowed)
-            Caller(self).call("lane", {"name": name})
+            with ExitStack() as unless_agreed:
+                unless_agreed.callback(new.close)
+                Caller(self).call("lane", {"name": name})
+                unless_agreed.pop_all()
             self._take(new)
         except (*lane.UNAVAILABLE, UnsupportedError):
             self._most = size // 2

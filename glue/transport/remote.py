@@ -4,11 +4,10 @@ import os
 import time
 from typing import Any
 
-import msgspec
 import zmq
 
 from ..core.errors import LostError, ParameterError
-from ..protocol.codec import unpack
+from ..protocol.codec import pack, unpack
 from ..protocol.messages import Fault
 from . import keys
 from .waiting import TICK, Idle
@@ -24,6 +23,7 @@ _KEEPALIVE = {
     "tcp_maxrt": 6000,
 }
 _PATIENCE = 5.0
+_ID_0 = pack((0, None, None))[:2]
 _REFUSED = (
     zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
     | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
@@ -32,23 +32,28 @@ _REFUSED = (
 
 
 class _ServerWire(Dialer):
-    """While its caller waits on a lane, a server may send word that the component has died."""
+    """A server sends an error with id 0, unasked, when its component has gone."""
 
     _early: bytes | None = None
 
     def check(self) -> None:
         super().check()
         if self._early is None and self.has_message():
-            self._early = early = self._quick.recv()
-            number, fault, _ = unpack(early, tuple[int, Fault | None, msgspec.Raw])
-            if fault and not number:
-                raise fault.as_error()
+            self._early = self._quick.recv()
+        self._heed()
 
     def receive(self) -> bytes:
         while self._early is None and not self._quick.await_message(TICK):
             self.check()
-        early, self._early = self._early, None
-        return early or self._quick.recv()
+        message = self._early = self._early or self._quick.recv()
+        self._heed()
+        self._early = None
+        return message
+
+    def _heed(self) -> None:
+        """Such an error is left unread, so that it ends every later wait too."""
+        if self._early and self._early.startswith(_ID_0):
+            raise unpack(self._early, tuple[int, Fault, None])[1].as_error()
 
 
 def host_of(address: str) -> str:
