@@ -1,3 +1,5 @@
+"""One copy of an environment as a `gymnasium.Env`."""
+
 from contextlib import suppress
 from typing import Any
 

@@ -1,3 +1,5 @@
+"""Many copies of an environment as a `gymnasium.vector.VectorEnv`."""
+
 import itertools
 import math
 from collections.abc import Callable

@@ -8,8 +8,8 @@ from ..core.errors import GlueError
 from ..core.order import RULES
 from ..protocol.codec import Buffer, Encoded, unpack
 from ..protocol.dispatcher import Dispatcher, handlers_of, heading, refusal
-from ..transport.counter import Visit
 from ..transport.links import AnsweringEnd
+from ..transport.visit import Visit
 from ..transport.waiting import TICK
 from .served import Served
 

@@ -9,7 +9,8 @@ from collections.abc import Mapping
 from ..core.errors import BusyError, GlueError, OrderError, StoppedError
 from ..protocol.codec import Buffer
 from ..protocol.dispatcher import heading, refusal
-from ..transport.counter import Counter, Visit
+from ..transport.counter import Counter
+from ..transport.visit import Visit
 from ..transport.waiting import TICK, DisconnectedError
 from .guest import Guest
 from .names import Source

@@ -1,3 +1,5 @@
+"""Results as one pandas table."""
+
 import os
 from pathlib import Path
 from typing import Literal

@@ -2,7 +2,6 @@
 
 import os
 import socket
-from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -11,7 +10,6 @@ import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
 from ..core.errors import ParameterError
-from ..protocol.codec import Encoded, joined
 from . import keys
 from .remote import host_of, tcp_options
 from .sockets import (
@@ -24,7 +22,6 @@ from .sockets import (
     source_of,
     watch,
 )
-from .waiting import TICK, DisconnectedError
 
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -146,55 +143,6 @@ class Counter:
         finally:
             os.umask(umask)
         self._closing.callback(path.unlink, missing_ok=True)
-
-
-class Visit:
-    """One caller's connection, from its first message. Others get the reply that `busy` makes."""
-
-    def __init__(self, counter: Counter, first: Arrival, busy: Callable[[bytes], bytes]) -> None:
-        self._counter, self._visitor, self._busy = counter, first.visitor, busy
-        self._unread: bytes | None = first.message
-        self.fileno = counter.fileno
-
-    def send(self, message: Encoded) -> None:
-        self._counter.reply(self._visitor, joined(message))
-
-    def receive(self) -> bytes:
-        while self._unread is None:
-            if not self._collect(TICK):
-                self.check()
-        message, self._unread = self._unread, None
-        return message
-
-    def has_message(self) -> bool:
-        self.turn_others_away()
-        return self._unread is not None
-
-    def check(self) -> None:
-        if not self.has_message() and not self.goes_on():
-            raise DisconnectedError
-
-    def close(self, linger: float) -> None:
-        """Only the caller can close its connection."""
-
-    def goes_on(self) -> bool:
-        return self._counter.is_present(self._visitor)
-
-    def turn_others_away(self) -> None:
-        while self._collect(0):
-            pass
-
-    def _collect(self, timeout: float) -> bool:
-        if not (arrival := self._counter.receive(timeout)):
-            return False
-        if arrival.visitor == self._visitor:
-            self._unread = arrival.message
-        elif self.goes_on():
-            self._counter.reply(arrival.visitor, self._busy(arrival.message))
-        else:
-            self._counter.put_back = arrival  # its turn comes next
-            return False
-        return True
 
 
 def _is_abandoned_socket(path: Path) -> bool:
