@@ -3,16 +3,25 @@
 from collections.abc import Iterator
 
 from .commands import running
-from .idle import AGENT, TASK
+from .idle import AGENT, TASK, burst_steps, observation_kind
 from .peers import async_vector_env
-from .programs import LONG_CHAIN, program, stepper
+from .programs import LONG_CHAIN, ROOT, program, stepper
 from .stepping import episodes
 from .timing import Row, race
 
 _FOR_THE_JIT = 1.5  # seconds of warm-up
 
 
+def _arrays_from_c() -> Iterator[Row]:
+    task = program("c", source=ROOT / "benchmarks/foreign/arrays.c")
+    for kind in ("frames", "1 MB", "10 MB", "64 MB"):
+        size = observation_kind(kind)[1].nbytes
+        ours = episodes(AGENT, task, steps=burst_steps(kind), bytes=size)
+        yield race(f"environment in c: {kind}", ours, async_vector_env(observations=kind), 1)
+
+
 def measure() -> Iterator[Row]:
+    yield from _arrays_from_c()
     for language in ("c", "cpp", "rust", "js", "java"):
         roles = {
             "environment": episodes(AGENT, program(language), layout=LONG_CHAIN),

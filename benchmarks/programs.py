@@ -30,4 +30,4 @@ def program(language: str, kind: str = "env", source: Path | None = None) -> str
 
 def stepper(language: str) -> str:
     suffix = "c" if language == "cpp" else SUFFIXES[language]
-    return program(language, "experiment", ROOT / f"benchmarks/steppers/stepper.{suffix}")
+    return program(language, "experiment", ROOT / f"benchmarks/foreign/stepper.{suffix}")

@@ -60,6 +60,13 @@ def test_a_second_caller_is_refused_while_the_first_is_on_a_lane(space):
         assert len(rows(space.run(*names(server.address), "-x", "episodes=2").folder)) == 2
 
 
+def test_a_served_agent_keeps_its_own_copy_of_a_reused_array(space):
+    with glue.launch(space.serve(DIARY, "ipc://agent").address, part("tasks:Reuser")) as session:
+        session.rl_init(), session.rl_episode()
+        start, first, second, end = session.rl_agent_message(0)["entries"]
+    assert [start[1][0], first[2][0], second[2][0], end[2][0]] == [0, 1, 2, 3]
+
+
 def test_a_program_is_served(space):
     server = space.serve(foreign("environment"), LOOPBACK)
     assert column(space.run(DIARY, server.address, "-x", "episodes=2").folder, "return") == [3, 3]

@@ -128,6 +128,10 @@ class EnvironmentSlot(Slot):
         self.conform_action = conformer(spec.actions, "action")
         return spec
 
+    def stop_copying(self) -> None:
+        """Until the next init, check observations, but leave them the component's own."""
+        self.conform_observation = self._conform_in_place
+
     def start(self, seed: int | None = None, options: Info | None = None) -> Start:
         keywords: Info = {}
         for key, value in (("seed", seed), ("options", plain_map(options, "options"))):

@@ -84,14 +84,14 @@ class Seat(Generic[_Slot]):
             if self._class
             else locate(choice.name, kind.role)
         )
-        self._here = self.source.is_python and (hosted or venue.plan.transport == "inprocess")
-        if not self._here and self.source.form != "served":
+        self.here = self.source.is_python and (hosted or venue.plan.transport == "inprocess")
+        if not self.here and self.source.form != "served":
             self._connection = Connection(venue.summon(label, kind.role, self.source))
 
     def open(self, defaults: Mapping[str, Any] | None = None, saved_as: str | None = None) -> _Slot:
         """Shake hands and set parameters. `defaults` apply if its name is `saved_as`."""
         role = self._kind.role
-        if self._here:
+        if self.here:
             with blaming(role):
                 loaded = introduce(self._class, role) if self._class else load(self.source)
             self.hello = loaded.hello

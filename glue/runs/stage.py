@@ -55,6 +55,10 @@ class Stage:
         self.cleanup()
         self._env_seed = self._seed("environment") if env_seed is None else env_seed
         spec = self.env.slot.init(self._env_seed)
+        # Sending to the agent copies too. But metrics are asked for first, and may change an array.
+        agent_is_elsewhere = self.env.here and self._plan.transport != "inprocess"
+        if agent_is_elsewhere and "metrics" not in self.env.slot.capabilities:
+            self.env.slot.stop_copying()
         self.agent.slot.init(spec, self._seed("agent") if agent_seed is None else agent_seed)
         self.agent.record.params |= self.agent.slot.params_in_force
         if self.agent.choice is self._plan.agent:

@@ -6,6 +6,7 @@
 static const glue_environment *task;
 static glue_out observation, spec, finals;
 static glue_order order;
+static size_t before_observation;
 
 static struct {
     uint32_t count;
@@ -26,7 +27,7 @@ static void reseed(void *self, glue_value seed) {
 }
 
 static void finish(glue_outcome outcome, glue_out *result) {
-    glue_append(glue_key(result, "observation"), &observation);
+    if (result->bytes.size == before_observation) glue_put_nil(result);
     glue_served.state = GLUE_PLAYING;
     if (order.kind == GLUE_RESET) return;
     glue_put_float(glue_key(result, "reward"), outcome.reward);
@@ -35,15 +36,16 @@ static void finish(glue_outcome outcome, glue_out *result) {
     if (outcome.terminal || outcome.truncated) glue_served.state = GLUE_READY;
 }
 
+/* The observation is written straight into the result, since it may be large. */
 static void carry_out(glue_order next, glue_out *result) {
     order = next;
-    glue_clear(&observation);
+    before_observation = glue_key(result, "observation")->bytes.size;
     if (!task->step) {
         glue_served.deferred = true;
     } else if (order.kind == GLUE_ACT) {
-        finish(task->step(glue_served.self, order.action, &observation), result);
+        finish(task->step(glue_served.self, order.action, result), result);
     } else {
-        task->start(glue_served.self, &observation);
+        task->start(glue_served.self, result);
         finish((glue_outcome){0}, result);
     }
 }
@@ -156,7 +158,7 @@ void glue_open_environment(const glue_environment *environment) {
                                    .answer = answer});
 }
 
-glue_out *glue_observation(void) { return &observation; }
+glue_out *glue_observation(void) { return glue_server_result(); }
 
 glue_order glue_report(glue_outcome outcome) {
     if (glue_served.deferred) {

@@ -13,15 +13,16 @@ static bool exchange(const char *call, glue_value *reply) {
     glue_put_list(&request, 3);
     glue_put_int(&request, id);
     glue_put_text(&request, call);
-    glue_append_map(&request, &arguments);
+    glue_put_map(&request, arguments.keys);
+    glue_link_send(&request, &arguments);
     glue_clear(&arguments);
-    glue_link_send(&request);
     return glue_link_receive(reply);
 }
 
 glue_out *glue_arguments(void) { return &arguments; }
 
 glue_value glue_call(const char *call) {
+    glue_expect(&arguments, 2 * (long)arguments.keys);
     if (glue_failed()) exit(glue_close_experiment());
     glue_value reply;
     if (!exchange(call, &reply)) exit(1); /* glue has told the user why */

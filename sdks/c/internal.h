@@ -15,6 +15,7 @@ struct glue_out {
 void glue_clear(glue_out *out);
 void glue_free(glue_out *out);
 void glue_put_raw(glue_out *out, const void *data, size_t size);
+void glue_expect(const glue_out *values, long due); /* fails the call unless just so many are whole */
 void glue_append(glue_out *out, const glue_out *value); /* nil if nothing was written */
 void glue_append_map(glue_out *out, const glue_out *keyed);
 bool glue_parse(const char *data, size_t size, msgpack_zone *zone, glue_value *value);
@@ -29,7 +30,7 @@ void glue_drop_params(void);
 /* link.c */
 void glue_link_open(void);
 bool glue_link_receive(glue_value *message); /* false once glue has gone */
-void glue_link_send(const glue_out *message);
+void glue_link_send(glue_out *head, const glue_out *rest); /* may add `rest` to `head` */
 bool glue_link_offer_lane(const char *name); /* takes effect after the next send */
 void glue_link_use_stream(int stream);
 void glue_link_close(void);

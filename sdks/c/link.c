@@ -146,15 +146,17 @@ static void close_lane(lane *old) {
     *old = (lane){0};
 }
 
-void glue_link_send(const glue_out *message) {
-    if (to.stream >= 0) {
-        glue_stream_send(to.stream, message);
-        return;
-    }
-    size_t size = message->bytes.size;
+void glue_link_send(glue_out *head, const glue_out *rest) {
+    size_t size = head->bytes.size + rest->bytes.size;
     bool fits = to.lane.memory && size <= to.lane.size - LANE_HEADER;
-    if (fits) memcpy(to.lane.memory + LANE_HEADER, message->bytes.data, size);
-    else zmq_send(to.socket, message->bytes.data, size, ZMQ_DONTWAIT);
+    if (fits) {
+        char *after_head = mempcpy(to.lane.memory + LANE_HEADER, head->bytes.data, head->bytes.size);
+        if (rest->bytes.size) memcpy(after_head, rest->bytes.data, rest->bytes.size);
+    } else {
+        glue_put_raw(head, rest->bytes.data, rest->bytes.size);
+        if (to.stream >= 0) glue_stream_send(to.stream, head);
+        else zmq_send(to.socket, head->bytes.data, head->bytes.size, ZMQ_DONTWAIT);
+    }
     if (to.lane.memory) {
         memcpy(to.lane.memory, &(uint32_t){fits ? (uint32_t)size : OVERFLOW}, sizeof(uint32_t));
         sem_post(to.lane.reply);

@@ -9,7 +9,7 @@ glue_server glue_served;
 
 static struct {
     int64_t id;
-    glue_out result, part, reply;
+    glue_out head, result, part;
     bool leaving;
 } call;
 
@@ -91,19 +91,20 @@ void glue_server_open(glue_server server) {
 glue_out *glue_server_result(void) { return &call.result; }
 
 void glue_server_reply(void) {
-    glue_out *reply = &call.reply;
-    if (call.result.whole != 2 * (long)call.result.keys) glue_fail("it wrote too few values or too many");
-    glue_clear(reply);
-    glue_put_list(reply, 3);
-    glue_put_int(reply, call.id);
+    glue_out *head = &call.head, *result = &call.result;
+    glue_expect(result, 2 * (long)result->keys);
+    glue_clear(head);
+    glue_put_list(head, 3);
+    glue_put_int(head, call.id);
     if (glue_failed()) {
-        glue_put_error(reply);
-        glue_put_nil(reply);
+        glue_put_error(head);
+        glue_put_nil(head);
+        glue_clear(result);
     } else {
-        glue_put_nil(reply);
-        glue_append_map(reply, &call.result);
+        glue_put_nil(head);
+        glue_put_map(head, result->keys);
     }
-    glue_link_send(reply);
+    glue_link_send(head, result);
 }
 
 bool glue_server_run(void) {
@@ -128,6 +129,6 @@ bool glue_server_run(void) {
     glue_drop_params();
     glue_free(&call.result);
     glue_free(&call.part);
-    glue_free(&call.reply);
+    glue_free(&call.head);
     return false;
 }

@@ -122,8 +122,12 @@ void glue_free(glue_out *out) {
     memset(out, 0, sizeof *out);
 }
 
-static void append(glue_out *out, const glue_out *values, long due) {
+void glue_expect(const glue_out *values, long due) {
     if (values->whole != due) glue_fail("it wrote %s values than are due", values->whole > due ? "more" : "fewer");
+}
+
+static void append(glue_out *out, const glue_out *values, long due) {
+    glue_expect(values, due);
     glue_put_raw(out, values->bytes.data, values->bytes.size);
     out->whole += due;
 }
