@@ -46,8 +46,9 @@ def stepped(
     """
     with closing(make()) as envs:
         envs.reset()
-        batches = list(np.random.default_rng(0).integers(actions or 1, size=(calls, copies)))
-        if not actions:
+        if actions:
+            batches = list(np.random.default_rng(0).integers(actions, size=(calls, copies)))
+        else:
             batches = [envs.action_space.sample()] * calls
 
         def burst() -> int:

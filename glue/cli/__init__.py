@@ -32,7 +32,8 @@ def main() -> None:
     """
 
 
-for _command in (run, new, check, list_components, describe, study, report, watch, play):
-    main.add_command(_command)
-for _command in (serve, keygen, connect):
+for _command in (
+    *(run, new, check, list_components, describe, study, report, watch, play),
+    *(serve, keygen, connect),
+):
     main.add_command(_command)

@@ -5,7 +5,7 @@ from typing import Any
 
 import gymnasium
 
-from ..core.copies import begin
+from ..core.copies import Copies, begin
 from ..core.errors import GlueError, ParameterError
 from ..runs.plan import Transport
 from .hosting import Hosting, fresh_seed
@@ -69,9 +69,8 @@ class GlueEnv(gymnasium.Env[Any, Any]):
 
     def close(self) -> None:
         try:
-            if self._slot.state != "new" and not self._slot.in_call:
-                with suppress(GlueError):  # a process that has died has nothing to clean up
-                    self._slot.cleanup()
+            with suppress(GlueError):  # a process that has died has nothing to clean up
+                Copies([self._slot]).cleanup()
         finally:
             self._hosting.close()
 

@@ -81,7 +81,7 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
             self._latest = [
                 [item if flag else old for item, flag, old in zip(new, mask, kept, strict=True)]
             ]
-        self._ended[slice(None) if mask is None else np.asarray(mask, bool)] = False
+        self._ended[slice(None) if flags is None else flags] = False
         return self._gather(self._latest), self._infos(results)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from ..core import parameters
-from ..core.errors import IncompatibleError, ParameterError
+from ..core.errors import ParameterError
 from ..core.spec import TaskSpec
 from ..core.values import plain
 from ..protocol.messages import Hello, check_version
@@ -82,10 +82,10 @@ class KeptAgent(Served):
         if not self.reusable:
             self._initialised = plain(call("agent_init", {"spec": spec, "seed": seed}))
             self._task, self.reusable = task, True
-        elif not self._task.same_spaces(task):
-            raise IncompatibleError(f"the kept agent learned with {self._task.name_spaces()}")
-        elif "freeze" in self._own.capabilities:
-            call("agent_freeze", {"frozen": False})
+        else:
+            self._task.require_spaces_of(task, "the kept agent")
+            if "freeze" in self._own.capabilities:
+                call("agent_freeze", {"frozen": False})
         return self._initialised
 
     def agent_cleanup(self) -> None:

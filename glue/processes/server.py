@@ -37,11 +37,13 @@ class Server:
         while True:
             if not (arrival := self._counter.receive(TICK)):
                 self._revive()
-            elif heading(arrival.message)[1] == "hello":
+                continue
+            number, call = heading(arrival.message)
+            if call == "hello":
                 self._serve(Visit(self._counter, arrival, _busy))
             else:
                 early = OrderError("this server has no session with you; hello comes first")
-                self._counter.reply(arrival.visitor, refusal(heading(arrival.message)[0], early))
+                self._counter.reply(arrival.visitor, refusal(number, early))
 
     def close(self) -> None:
         self._guest.close()

@@ -60,7 +60,7 @@ class Archive:
 
     def rehearse(self, agent: Seat[AgentSlot]) -> None:
         """Once, so that a fault in saving shows now, and not when all the training is done."""
-        if self._can_save(agent):
+        if self._folder and _can_save(agent):
             agent.slot.save()
         self.rehearsed = True
 
@@ -70,7 +70,7 @@ class Archive:
         environments: Mapping[str, EnvironmentSlot],
         recorder: FolderRecorder,
     ) -> None:
-        if self._folder and self._can_save(agent):
+        if self._folder and _can_save(agent):
             states = {
                 n: slot.save() for n, slot in environments.items() if "save" in slot.capabilities
             }
@@ -80,17 +80,17 @@ class Archive:
         self._due = time.monotonic() + self._interval
 
     def save_agent(self, agent: Seat[AgentSlot]) -> None:
-        if self._folder and self._can_save(agent):
+        if self._folder and _can_save(agent):
             saves.write(self._folder / saves.AGENT, _snapshot(agent))
 
     def drop_checkpoint(self) -> None:
         if self._folder:
             (self._folder / saves.CHECKPOINT).unlink(missing_ok=True)
 
-    def _can_save(self, agent: Seat[AgentSlot]) -> bool:
-        # An agent stopped inside one of its own calls may be half-way through an update.
-        ready = self._folder and agent.reachable and not agent.slot.in_call
-        return bool(ready and "save" in agent.slot.capabilities)
+
+def _can_save(agent: Seat[AgentSlot]) -> bool:
+    # An agent stopped inside one of its own calls may be half-way through an update.
+    return agent.reachable and not agent.slot.in_call and "save" in agent.slot.capabilities
 
 
 def _snapshot(agent: Seat[AgentSlot]) -> SavedAgent:
