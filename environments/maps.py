@@ -1,5 +1,6 @@
 """Grid maps: S start, F floor, H hole, G goal, # wall."""
 
+import math
 import re
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import glue
 
 MAX_CELLS = 1_000_000
 _MAX_BYTES = 8 * MAX_CELLS
+_NOT_A_CELL = "is not one of S, F, H, G and #"
 
 
 def read_map(path: Path) -> list[str]:
@@ -23,28 +25,55 @@ def read_map(path: Path) -> list[str]:
 
 
 def parse_map(text: str, name: str = "the map") -> list[str]:
-    """Case, blank lines, and the separators and quotes of a spreadsheet make no difference."""
-    rows: list[str] = []
-    for number, line in enumerate(text.splitlines(), start=1):
-        if (row := re.sub(r'[\s,;"]', "", line).upper()) in ("", "SEP="):
-            continue
-        if re.search(r"[,;]\s*[,;]", line.strip(' \t,;"')):
-            raise glue.ParameterError(f"{name}, line {number}: a cell is empty; write F for floor")
-        if stray := re.search("[^SFHG#]", row):
-            raise glue.ParameterError(
-                f"{name}, line {number}: {stray[0]!r} is not one of S, F, H, G and #"
-            )
-        if rows and len(row) != len(rows[0]):
-            raise glue.ParameterError(
-                f"{name}, line {number}: {len(row)} cells, where the first row has {len(rows[0])}"
-            )
-        rows.append(row)
-    if sum(map(len, rows)) > MAX_CELLS:
+    """The rows of a map, or a ParameterError that names the line at fault.
+
+    Case, blank lines, margins, and the separators and quotes of a spreadsheet make no difference.
+    A blank cell is refused, since leaving it out would move the cells after it.
+    """
+    lines = {
+        number: line
+        for number, line in enumerate(text.replace('"', "").upper().splitlines(), start=1)
+        if re.sub(r"[\s,;]", "", line) not in ("", "SEP=")
+    }
+    for number, line in lines.items():
+        if stray := re.search(r"[^SFHG#\s,;]", line):
+            raise glue.ParameterError(f"{name}, line {number}: {stray[0]!r} {_NOT_A_CELL}")
+    if sum(map("".join(lines.values()).count, "SFHG#")) > MAX_CELLS:
         raise glue.ParameterError(f"{name} is over the limit of {MAX_CELLS:,} cells")
-    if not any("S" in row for row in rows):
-        lines = f"lines 1 to {len(text.splitlines())}" if rows else "it is empty"
-        raise glue.ParameterError(f"{name} has no start cell S ({lines})")
-    return rows
+    if not any("S" in line for line in lines.values()):
+        where = f"lines 1 to {len(text.splitlines())}" if lines else "it is empty"
+        raise glue.ParameterError(f"{name} has no start cell S ({where})")
+    rows = _cells(list(lines.values()))
+    for number, row in zip(lines, rows, strict=True):
+        if fault := _fault(row, len(rows[0])):
+            raise glue.ParameterError(f"{name}, line {number}: {fault}")
+    return ["".join(row) for row in rows]
+
+
+def _cells(lines: list[str]) -> list[list[str]]:
+    """Each line's cells, without the margins that all lines share. A blank one is empty."""
+    separator = "[,;]" if re.search("[,;]", "".join(lines)) else "\t"
+    table = [re.split(separator, line) for line in lines]
+    columns, pitch = _filled_columns(table), 1
+    if len(columns) == 1:  # nothing separates its cells, so they are where they are drawn
+        table = [list(fields[columns[0]]) for fields in table]
+        columns = _filled_columns(table)
+        # Spaces only separate cells if they do so evenly. A lone wide gap is not even: `S   G`.
+        gaps = [column - columns[0] for column in columns]
+        pitch = math.gcd(*gaps) if len(columns) > 2 else 2 if gaps[-1] == 2 else 1
+    return [[cell.strip() for cell in row[columns[0] : columns[-1] + 1 : pitch]] for row in table]
+
+
+def _filled_columns(table: list[list[str]]) -> list[int]:
+    return sorted({column for row in table for column, cell in enumerate(row) if cell.strip()})
+
+
+def _fault(row: list[str], width: int) -> str | None:
+    if "" in row:
+        return "a cell is empty; write F for floor, and keep the columns in line"
+    if len(longest := max(row, key=len)) > 1:
+        return f"{longest[:20]!r} {_NOT_A_CELL}"
+    return f"{len(row)} cells, where the first row has {width}" if len(row) != width else None
 
 
 def open_field(size: int) -> list[str]:
