@@ -43,7 +43,8 @@ class C51(glue.Agent):
         checked_device(self._given.device)
 
     def __init_subclass__(cls) -> None:
-        cls.__signature__ = None if "__init__" in vars(cls) else _signature(cls.default_bonus)  # type: ignore[attr-defined]
+        same = cls.__init__ is C51.__init__
+        cls.__signature__ = _signature(cls.default_bonus) if same else None  # type: ignore[attr-defined]
 
     def network(self, inputs: Inputs, actions: int, settings: Settings) -> "nn.Module":
         """Override to use your own module, from a batch of inputs to [B, actions, atoms] logits."""

@@ -13,6 +13,7 @@ from ..core.interfaces import Environment, Info, Start, Step
 from ..core.spaces import describe
 from ..core.spec import TaskSpec
 from ..core.values import plain
+from .gym_keywords import keyword_signature
 
 # Packages that register their tasks only when imported, by how those tasks' names begin.
 _HOMES = {
@@ -86,7 +87,9 @@ def gym_task(name: str) -> type[GymTask]:
         advice = nearest(task_id, gymnasium.registry)
         raise ParameterError(f"Gymnasium has no task {task_id!r}; {advice[:200]}") from None
     doc = f"Gymnasium's {task_id}. Its parameters are the keywords of gymnasium.make."
-    return type(task_id, (GymTask,), {"task_id": task_id, "__doc__": doc})
+    signature = keyword_signature(gymnasium.spec(task_id))
+    members = {"task_id": task_id, "__doc__": doc, "__signature__": signature}
+    return type(task_id, (GymTask,), members)
 
 
 def sendable(info: Info) -> Info | None:

@@ -1,7 +1,5 @@
 """Which framework a class was written for, told by its methods."""
 
-import inspect
-
 from ..core.interfaces import Agent, Environment
 from .course import CourseAgent, CourseEnvironment
 from .dm import DmEnvironment
@@ -25,6 +23,6 @@ def adapted(cls: type) -> type:
                 "__module__": cls.__module__,
             }
             if adapter is DmEnvironment:
-                members["__signature__"] = inspect.signature(cls)
+                members["__wrapped__"] = cls  # whose parameters it passes on
             return type(cls.__name__, (adapter,), members)
     return cls

@@ -83,8 +83,12 @@ def _type(parameter: "Parameter") -> str:
 
 
 def _default(parameter: "Parameter") -> str:
+    from msgspec import UNSET
+
     from ..core.parameters import as_text
 
     if parameter.required:
         return "(required)"
+    if parameter.default is UNSET:
+        return ""
     return "none" if parameter.default is None else as_text(parameter.default)

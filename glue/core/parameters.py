@@ -6,14 +6,12 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
+from .booleans import as_bool
 from .errors import ParameterError, nearest
 
 Type = Literal["bool", "int", "float", "str", "any"]
 OTHERS = "*"  # declared by a component that takes names beyond those it lists
 
-_TRUTHS = dict.fromkeys(("true", "yes", "on", "1"), True) | dict.fromkeys(
-    ("false", "no", "off", "0"), False
-)
 _NOUNS = {"bool": "true or false", "int": "a whole number", "float": "a number", "str": "a string"}
 
 
@@ -30,7 +28,7 @@ class Parameter(msgspec.Struct, omit_defaults=True):
     many: bool = False
     nullable: bool = False
     required: bool = False
-    default: Any = None
+    default: Any = msgspec.UNSET  # if none is stated, none is shown or recorded
     doc: str = ""
     choices: list[Any] | None = None
     low: float | None = None
@@ -55,12 +53,11 @@ class Parameter(msgspec.Struct, omit_defaults=True):
     def _parse_one(self, text: str) -> Any:
         if self.type == "str":
             return text
-        if self.type == "bool":
-            return _TRUTHS.get(text.lower(), text)
-        words = {"True": "true", "False": "false", "None": "null"}
+        if text.lower() in ("true", "false"):
+            return as_bool(text)
         for read in (int, float, msgspec.json.decode):
             try:
-                return read(words.get(text, text))
+                return read("null" if text == "None" else text)
             except (ValueError, msgspec.DecodeError):
                 continue
         return text
@@ -70,6 +67,10 @@ class Parameter(msgspec.Struct, omit_defaults=True):
             value = float(value)
         elif self.type == "int" and type(value) is float and value.is_integer():
             value = int(value)
+        elif self.type == "bool":
+            value = bool(value) if type(value) is int and value in (0, 1) else as_bool(value)
+        elif bool in map(type, self.choices or ()) and value not in (self.choices or ()):
+            value = as_bool(value)
         is_nan = type(value) is float and math.isnan(value)
         if self.type != "any" and (type(value).__name__ != self.type or is_nan):
             raise ParameterError(f"{self.name} must be {_NOUNS[self.type]}, not {value!r}")
@@ -111,5 +112,6 @@ def resolve(
 
 
 def with_defaults(declared: Sequence[Parameter], given: Mapping[str, Any]) -> dict[str, Any]:
-    defaults = {p.name: p.default for p in declared if p.default is not None or p.nullable}
+    stated = (p for p in declared if p.default is not msgspec.UNSET)
+    defaults = {p.name: p.default for p in stated if p.default is not None or p.nullable}
     return defaults | dict(given)

@@ -3,12 +3,17 @@
 import enum
 import inspect
 import typing
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
-from .errors import BadValueError
+from msgspec import UNSET
+from msgspec.structs import replace
+
+from .annotations import kinds_of, slots_of
+from .booleans import as_bool, as_bool_or_text
+from .errors import BadValueError, ParameterError
 from .parameters import OTHERS, Parameter, Range, Type, resolve
 from .values import plain
 
@@ -16,50 +21,88 @@ _Component = TypeVar("_Component")
 _TYPES: dict[Any, Type] = {bool: "bool", int: "int", float: "float", str: "str", Path: "str"}
 
 
+class _Keyword(NamedTuple):
+    parameter: Parameter
+    hint: Any
+    restore: Callable[[Any], Any]  # turns a plain value into the annotated type
+
+
 def declare(cls: type) -> list[Parameter]:
-    return [parameter for parameter, _ in _read(cls)]
+    """The parameters of `cls`, with those of its bases that it takes through `**keywords`."""
+    return [keyword.parameter for keyword in _read(cls).values()]
+
+
+def hints_of(factory: Callable[..., Any]) -> dict[str, Any]:
+    """The annotation of each parameter that `declare` would name, for a class or a function."""
+    return {name: keyword.hint for name, keyword in _read(factory).items() if name != OTHERS}
 
 
 def construct(cls: type[_Component], params: Mapping[str, Any]) -> _Component:
-    read = _read(cls)
-    given = resolve([parameter for parameter, _ in read], params, {})
-    for parameter, restore in read:
-        if given.get(parameter.name) is not None:
-            given[parameter.name] = restore(given[parameter.name])
+    """An instance, made with `params` checked and turned into their annotated types."""
+    keywords = _read(cls)
+    given = resolve([keyword.parameter for keyword in keywords.values()], params, {})
+    for name, value in given.items():
+        if value is not None:
+            given[name] = keywords[name if name in keywords else OTHERS].restore(value)
     return cls(**given)
 
 
-def _read(cls: type) -> list[tuple[Parameter, Any]]:
-    """Each parameter, with the function that turns its plain value into the annotated type."""
+def _read(factory: Callable[..., Any]) -> dict[str, _Keyword]:
+    if not isinstance(factory, type):
+        return _read_chain(factory)
+    cls = vars(factory).get("__wrapped__", factory)
+    return _read_chain(cls, *filter(_has_constructor, cls.__mro__[1:]))
+
+
+def _has_constructor(cls: type) -> bool:
+    return bool(vars(cls).get("__signature__")) or inspect.isfunction(vars(cls).get("__init__"))
+
+
+def _read_chain(factory: Callable[..., Any], *bases: type) -> dict[str, _Keyword]:
+    """`bases` are the constructors that `**keywords` would reach, nearest first."""
+    slots = slots_of(factory)
+    named = [slot for slot in slots if slot.kind not in (slot.VAR_POSITIONAL, slot.VAR_KEYWORD)]
+    keywords = {slot.name: _read_one(slot) for slot in named}
+    if not any(slot.kind is slot.VAR_KEYWORD for slot in slots):
+        return keywords
+    own = inspect.signature(factory).parameters
+    for name, inherited in (_read_chain(*bases) if bases else {}).items():
+        if name not in keywords:
+            # The subclass may supply a value, so the base's default says nothing of this run.
+            parameter = replace(inherited.parameter, required=False, default=UNSET)
+            keywords[name] = inherited._replace(parameter=parameter)
+        elif own[name].annotation is inspect.Parameter.empty and inherited.hint is not Any:
+            redeclared = _read_one(own[name].replace(annotation=inherited.hint))
+            if _allows_its_default(redeclared.parameter):
+                keywords[name] = redeclared
+    return keywords | {OTHERS: _Keyword(Parameter(OTHERS), Any, as_bool_or_text)}
+
+
+def _allows_its_default(parameter: Parameter) -> bool:
+    """If not, a subclass has given a base's name another meaning."""
+    if parameter.required or parameter.default is None:
+        return True
     try:
-        signature = inspect.signature(cls, eval_str=True)
-    except NameError:  # annotations that only a type checker can resolve
-        signature = inspect.signature(cls)
-    return [
-        (Parameter(OTHERS), _unchanged) if slot.kind is slot.VAR_KEYWORD else _read_one(slot)
-        for slot in signature.parameters.values()
-        if slot.kind is not slot.VAR_POSITIONAL
-    ]
+        parameter.check(parameter.default)
+    except ParameterError:
+        return False
+    return isinstance(parameter.default, list) or not parameter.many
 
 
-def _read_one(slot: inspect.Parameter) -> tuple[Parameter, Any]:
+def _read_one(slot: inspect.Parameter) -> _Keyword:
     parameter = Parameter(slot.name, required=slot.default is slot.empty)
-    if not parameter.required:
+    if not parameter.required and slot.default is not UNSET:
         parameter.default = _as_data(slot.default)
         parameter.nullable = slot.default is None
-    hint = slot.annotation
-    if hint is slot.empty:
-        # `alpha=1` says nothing against 0.5, so an integer default fixes no type.
-        hint = Any if type(slot.default) is int else type(slot.default)
-    hint = _unwrap(hint, parameter)
+    hint = _unwrap(slot.annotation, parameter)
     container = get_origin(hint) or hint
     if container not in (tuple, list, Sequence):
-        return parameter, _read_scalar(hint, parameter)
+        return _Keyword(parameter, slot.annotation, _read_scalar(hint, parameter))
     parameter.many = True
     kinds = set(get_args(hint)) - {...}
     restore = _read_scalar(kinds.pop() if len(kinds) == 1 else Any, parameter)
     collect = tuple if container is tuple else list
-    return parameter, lambda items: collect(map(restore, items))
+    return _Keyword(parameter, slot.annotation, lambda items: collect(map(restore, items)))
 
 
 def _unwrap(hint: Any, parameter: Parameter) -> Any:
@@ -74,7 +117,7 @@ def _unwrap(hint: Any, parameter: Parameter) -> Any:
     if get_origin(hint) in (typing.Union, UnionType):
         parameter.nullable |= NoneType in get_args(hint)
         kinds = [kind for kind in get_args(hint) if kind is not NoneType]
-        return _unwrap(kinds[0], parameter) if len(kinds) == 1 else Any
+        return _unwrap(kinds[0], parameter) if len(kinds) == 1 else hint
     return hint
 
 
@@ -88,7 +131,10 @@ def _read_scalar(hint: Any, parameter: Parameter) -> Any:
     if isinstance(hint, type) and issubclass(hint, Path):
         hint = Path
     parameter.type = _TYPES.get(hint, "any")
-    return Path if hint is Path else _unchanged
+    if parameter.type != "any":
+        return Path if hint is Path else _unchanged
+    kinds = kinds_of(hint) | {type(parameter.default)}
+    return as_bool if bool in kinds else _unchanged if str in kinds else as_bool_or_text
 
 
 def _as_data(value: Any) -> Any:
