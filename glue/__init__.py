@@ -7,6 +7,7 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from . import gym as gym
+    from .core.errors import BadValueError as BadValueError
     from .core.errors import GlueError as GlueError
     from .core.errors import IncompatibleError as IncompatibleError
     from .core.errors import ParameterError as ParameterError
@@ -26,7 +27,13 @@ if TYPE_CHECKING:
 
 # Loaded on first use, so that `glue --help` does not wait for numpy.
 _EXPORTS = {
-    ".core.errors": ("GlueError", "IncompatibleError", "ParameterError", "UnsupportedError"),
+    ".core.errors": (
+        "BadValueError",
+        "GlueError",
+        "IncompatibleError",
+        "ParameterError",
+        "UnsupportedError",
+    ),
     ".core.interfaces": ("Agent", "Environment", "Start", "Step"),
     ".core.parameters": ("Range",),
     ".core.spaces": ("Undeclared",),

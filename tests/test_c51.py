@@ -1,11 +1,12 @@
 import math
 import random
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Box, Dict, Discrete, Tuple
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -274,3 +275,66 @@ def test_a_preset_is_recorded_and_can_be_overridden(space):
 def test_a_gpu_learns_the_chain(space):
     folder = space.run("c51-intrinsic", "chain", "-a", "device=cuda", "-x", "episodes=60").folder
     assert column(folder, "return")[-10:] == [1] * 10
+
+
+VECTOR, WIDE = Box(-1, 1, (2,)), Box(-1, 1, (2,), np.float64)
+
+
+@pytest.mark.parametrize(
+    ("observations", "observation", "complaint"),
+    [
+        (VECTOR, np.float32([0, np.nan]), r"observation\[1\] is nan"),
+        (WIDE, np.array([1e39, 0]), r"observation\[0\] is 1e\+39"),
+        (Box(-1, 1, (), np.float16), np.array(np.inf, np.float16), "observation is inf"),
+        (Box(0, 1, (8, 8, 1)), np.full((8, 8, 1), -np.inf), r"observation\[0, 0, 0\] is -inf"),
+        (
+            Dict(arm=Tuple([Discrete(2), VECTOR])),
+            {"arm": (1, np.float32([np.nan, 0]))},
+            r"observation\['arm'\]\[1\]\[0\] is nan",
+        ),
+    ],
+)
+def test_an_observation_that_is_not_finite_is_named(observations, observation, complaint):
+    agent = started(glue.TaskSpec(observations, Discrete(2)))
+    agent.agent_start(observations.sample())
+    for call in (
+        partial(agent.agent_step, 0.0),
+        partial(agent.agent_end, 0.0, terminal=True),
+        agent.agent_start,
+    ):
+        with pytest.raises(glue.BadValueError, match=complaint):
+            call(observation=observation)
+
+
+EXTREME = """
+import glue, numpy as np
+from gymnasium.spaces import Box, Discrete
+class Extreme(glue.Environment):
+    def __init__(self, seen: str = "0", paid: float = 0):
+        self.seen, self.paid, self.steps = float(seen), paid, 0
+    def env_init(self, seed): return glue.TaskSpec(Box(-1, 1, (64,)), Discrete(2))
+    def env_start(self): return np.zeros(64)
+    def env_step(self, action):
+        self.steps += 1
+        late = self.steps >= 25
+        return glue.Step(late * self.paid, np.full(64, late and self.seen), self.steps % 10 == 0)
+"""
+
+
+@pytest.mark.parametrize(
+    ("agent", "setting", "complaint"),
+    [
+        ("c51", "seen=nan", "(agent_step, episode 3, step 5): observation[0] is nan"),
+        ("c51", "seen=3e38", "output is not finite; scale down the observations"),
+        ("c51-intrinsic", "seen=3e38", "output is not finite; scale down the observations"),
+        ("c51", "paid=1e39", "a reward of 1e+39 is too large"),
+        ("c51", "paid=9e17", "a return of 5.27e+18 is too large"),
+    ],
+)
+def test_numbers_that_it_cannot_learn_from_end_the_run_with_one_line(
+    space, agent, setting, complaint
+):
+    space.write("extreme.py", EXTREME)
+    said = space.run(agent, "extreme.py", "-e", setting, "-x", "episodes=9", status=1).stderr
+    assert complaint in said
+    assert len(said.splitlines()) == 1

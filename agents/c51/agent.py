@@ -17,6 +17,7 @@ from .. import common
 from ..common import Info, Streams
 from . import policies
 from .experience import Experience
+from .finite import check_return
 from .inputs import Inputs, inputs_for
 from .returns import Support, epsilon_at
 from .settings import PRESETS, Bonus, Settings, settle
@@ -144,6 +145,7 @@ class C51(glue.Agent):
 
     def _learn(self, reward: float, frame: Any, terminal: bool, info: Info) -> NDArray[Any] | None:
         """Returns the distributions at `frame`, if an update found them along the way."""
+        check_return(reward, "reward")
         settings, found = self.settings, None
         discount = 0.0 if terminal else settings.gamma * common.step_discount(info)
         forbidden = self._forbidden(common.allowed_actions(info, self._count))
@@ -164,6 +166,7 @@ class C51(glue.Agent):
         seen = self._experience.settle(
             float((last @ self._learner.atom_values)[list(allowed)].max())
         )
+        check_return(max(seen, key=abs), "return")
         if (wider := self._learner.support.covering(*seen)) != self._learner.support:
             self._learner.use_support(wider)
 

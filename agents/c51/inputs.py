@@ -10,6 +10,8 @@ from gymnasium import spaces
 
 import glue
 
+from .finite import checked_observation
+
 _WORD_BUCKETS = 64
 _SMALLEST_IMAGE = 5
 _MOST_CHANNELS = 32
@@ -35,16 +37,18 @@ def inputs_for(space: spaces.Space[Any]) -> Inputs:
     if isinstance(space, spaces.Box) and (arrange := _image_layout(space)):
         shape = arrange(space.low).shape
         dtype = np.dtype(np.uint8 if space.dtype == np.uint8 else np.float32)
-        return Inputs("image", shape[0], shape, dtype, arrange)
-    size, encode = _vector(space)
+        return Inputs("image", shape[0], shape, dtype, _checking(space, "observation", arrange))
+    size, encode = _vector(space, "observation")
     return Inputs("vector", size, (size,), np.dtype(np.float32), encode)
 
 
-def _vector(space: spaces.Space[Any]) -> tuple[int, Callable[[Any], Any]]:
+def _vector(space: spaces.Space[Any], name: str) -> tuple[int, Callable[[Any], Any]]:
     """Discrete parts are one-hot, bytes are scaled to [0, 1], and text is a bag of words."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
         keys: list[Any] = list(space) if isinstance(space, spaces.Dict) else [*range(len(space))]
-        sizes, encoders = zip(*(_vector(space[key]) for key in keys), strict=True)
+        sizes, encoders = zip(
+            *(_vector(space[key], f"{name}[{key!r}]") for key in keys), strict=True
+        )
         parts = list(zip(keys, encoders, strict=True))
         return sum(sizes), lambda value: np.concatenate([encode(value[k]) for k, encode in parts])
     if isinstance(space, spaces.Text):
@@ -53,9 +57,16 @@ def _vector(space: spaces.Space[Any]) -> tuple[int, Callable[[Any], Any]]:
         states = np.arange(space.n) + space.start
         return len(states), states.__eq__
     if isinstance(space, spaces.Box):
-        scaled = space.dtype == np.uint8
-        return spaces.flatdim(space), (lambda bytes_: bytes_.ravel() / 255) if scaled else np.ravel
+        if space.dtype == np.uint8:
+            return spaces.flatdim(space), lambda bytes_: bytes_.ravel() / 255
+        return spaces.flatdim(space), _checking(space, name, np.ravel)
     return spaces.flatdim(space), partial(spaces.flatten, space)
+
+
+def _checking(space: spaces.Box, name: str, encode: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    if np.dtype(space.dtype).kind != "f":
+        return encode
+    return lambda values: encode(checked_observation(values, name))
 
 
 def _bag_of_words(text: str) -> Any:

@@ -14,6 +14,7 @@ import glue
 
 from . import rules
 from .experience import Sample
+from .finite import check_output
 from .networks import Convolutional, Perceptron
 from .replay import EARNS, OFFSET, SLOPE
 from .returns import Support
@@ -67,7 +68,9 @@ class Learner:
     def distributions(self, frames: NDArray[Any]) -> NDArray[Any]:
         """[B, A, N], for B encoded observations."""
         with torch.no_grad():
-            return self._logits(self.online, self._inputs(frames)).softmax(2).numpy(force=True)
+            found = self._logits(self.online, self._inputs(frames)).softmax(2).numpy(force=True)
+        check_output(found)
+        return found
 
     def novelty(self, distributions: NDArray[Any]) -> NDArray[Any]:
         return rules.novelty(torch.from_numpy(distributions)).numpy()
@@ -109,7 +112,9 @@ class Learner:
                 probabilities = logits.softmax(2)
                 network.backward(seen, rules.cross_entropy_gradient(probabilities, targets, shares))
                 self._adam.step()
-            return probabilities.numpy(force=True)[-1]  # type: ignore[no-any-return]
+            newest: NDArray[Any] = probabilities.numpy(force=True)[-1]
+            check_output(newest)
+            return newest
         found: NDArray[Any] = self.distributions(frames[-1:])[0]
         self._gradient.zero_()
         taken = network.train()(inputs[:-1])[shares[:-1, :, 0] > 0]
@@ -144,6 +149,7 @@ class Learner:
             following, rows = np.unique(following, return_inverse=True)
         inputs, places = self._inputs(following), self._tensor(rows)
         online = self._logits(self.online, inputs).softmax(2)
+        check_output(online)
         values = rules.expected_values(online, self.atoms).index_select(0, places)
         forbidden = None if sample.forbidden is None else self._tensor(sample.forbidden)
         best = places * values.shape[1] + rules.double_q_choice(values, forbidden)
