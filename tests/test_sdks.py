@@ -107,6 +107,34 @@ def test_each_example_passes_the_check(space, program, language, kind):
     assert "steps a second" in report
 
 
+@pytest.mark.parametrize("language", ["python", *LANGUAGES])
+def test_each_environment_template_takes_episode_seeds(space, program, language):
+    with glue.launch("random", program(language)) as session:
+        session.rl_init()
+        assert session.rl_env_start(seed=5).observation == 0
+
+
+@pytest.mark.parametrize(
+    ("start", "seeded"),
+    [
+        ("start() { return Number(); }", False),
+        ("async start(/* seed */) {}", False),
+        ("start = () => 0;", False),
+        ("start(seed) {}", True),
+        ("start(seed = Math.random()) {}", True),
+        ("start(...given) {}", True),
+        ("restart = () => 0; start = seed => this.restart();", True),
+    ],
+)
+def test_javascript_offers_seeds_only_if_start_takes_one(space, home, program, start, seeded):
+    program("js")
+    sdk = (home / "js projects/env/glue/index.js").as_uri()
+    source = f'import {{ serveEnvironment }} from "{sdk}"; serveEnvironment(class {{ {start} }});'
+    space.write("task.mjs", source)
+    said = space.glue("describe", "exec:node task.mjs").stdout
+    assert ("seed" in said.partition("Capabilities:")[2]) == seeded
+
+
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_refusals_reach_the_user_with_their_message(space, program, language):
     refused = space.run("random", program(language), "-e", "layout=012", status=2)

@@ -53,7 +53,7 @@ interface Component {
 
 export interface Environment extends Component {
   init(seed: number): Soon<Spec>;
-  /** A `seed` sets the random stream for this episode. */
+  /** A `seed` sets the random stream for this episode. It comes only if `start` declares it. */
   start(seed?: number): Soon<Value>;
   step(action: any): Soon<Step>;
 }

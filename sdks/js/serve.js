@@ -83,8 +83,20 @@ async function serve(kind, role, prefix, own, more) {
   link.close();
 }
 
+/**
+ * Whether `start` declares a parameter. Its `length` leaves out those with defaults, and a class field
+ * is not on the prototype, so the source decides.
+ * @param {any} kind
+ */
+function takesSeed(kind) {
+  const { start } = kind.prototype;
+  if (start?.length) return true;
+  const source = String(start ?? kind).replace(/\/\*[^]*?\*\/|\/\/.*/g, "");
+  return !(start ? /^[\w\s]*\(\s*\)/ : /\bstart\s*=[\w\s]*\(\s*\)\s*(=>|\{)/).test(source);
+}
+
 /** @param {unknown} kind */
-export const serveEnvironment = (kind) => serve(kind, "environment", "env_", ENVIRONMENT, ["seed"]);
+export const serveEnvironment = (kind) => serve(kind, "environment", "env_", ENVIRONMENT, takesSeed(kind) ? ["seed"] : []);
 
 /** @param {unknown} kind */
 export const serveAgent = (kind) => serve(kind, "agent", "agent_", AGENT, []);

@@ -24,6 +24,12 @@ static void init(void *self, uint64_t seed, glue_out *spec) {
     glue_put_float(glue_key(spec, "success"), 1);
 }
 
+/* Comes before a start that has a seed. Nothing here is random; seed your random stream here. */
+static void reseed(void *self, uint64_t seed) {
+    (void)self;
+    (void)seed;
+}
+
 static void start(void *self, glue_out *observation) {
     chain *c = self;
     c->position = 0;
@@ -42,5 +48,5 @@ static glue_outcome step(void *self, glue_value action, glue_out *observation) {
 int main(void) {
     return glue_serve_environment(&(glue_environment){
         .common = {.name = "chain", .parameters = PARAMETERS, .size = sizeof(chain)},
-        .init = init, .start = start, .step = step, .batch = true});
+        .init = init, .start = start, .step = step, .reseed = reseed, .batch = true});
 }

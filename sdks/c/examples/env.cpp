@@ -14,7 +14,8 @@ class Chain : public glue::Environment {
         glue_put_float(glue_key(spec, "success"), 1);
     }
 
-    void reseed(uint64_t) override {} // nothing here is random
+    // Comes before a start that has a seed. Nothing here is random; seed your random stream here.
+    void reseed(uint64_t) override {}
 
     void start(glue_out *observation) override { glue_put_int(observation, position = 0); }
 

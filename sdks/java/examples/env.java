@@ -21,6 +21,7 @@ final class Main implements Environment {
     }
 
     public Object start(Long seed) {
+        // Nothing here is random. If a seed is given, seed your random stream with it here.
         return position = 0;
     }
 

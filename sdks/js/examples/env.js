@@ -15,7 +15,9 @@ class Chain {
     return { observations: spaces.discrete(this.layout.length + 1), actions: spaces.discrete(2), success: 1 };
   }
 
-  start() {
+  /** @param {number} [_seed] */
+  start(_seed) {
+    // Nothing here is random. If a seed is given, seed your random stream with it here.
     return (this.position = 0);
   }
 

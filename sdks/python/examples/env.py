@@ -16,7 +16,8 @@ class Chain(glue.Environment):
     def env_init(self, seed: int) -> glue.TaskSpec:
         return glue.TaskSpec(Discrete(len(self.layout) + 1), Discrete(2), success=1)
 
-    def env_start(self) -> int:
+    def env_start(self, seed: int | None = None) -> int:
+        # Nothing here is random. If a seed is given, seed your random stream with it here.
         self.position = 0
         return self.position
 

@@ -19,6 +19,7 @@ impl Environment for Chain {
     }
 
     fn start(&mut self, _seed: Option<u64>) -> Result<Value> {
+        // Nothing here is random. If a seed is given, seed your random stream with it here.
         self.position = 0;
         Ok(self.position.into())
     }
