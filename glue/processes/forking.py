@@ -77,35 +77,50 @@ class ForkServer:
 
 
 def _serve(requests: socket.socket) -> None:
+    forks: dict[int, int] = {}  # each one's pid, and where to write news of it
+    exits, wakeup = socket.socketpair()
+    wakeup.setblocking(False)
+    signal.set_wakeup_fd(wakeup.fileno(), warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)  # only a handled signal writes to `wakeup`
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGCHLD])
     selector = selectors.PollSelector()
-    selector.register(requests, selectors.EVENT_READ)
+    for source in (requests, exits):
+        selector.register(source, selectors.EVENT_READ)
     while True:
         for key, _ in selector.select():
-            if key.data is not None:
-                selector.unregister(key.fd)
-                _report_exit(key.fd, *key.data)
+            if key.fileobj is exits:
+                exits.recv(4096)
+                for pid in list(filter(_has_exited, forks)):  # one signal can stand for several
+                    _report_exit(pid, forks.pop(pid))
                 continue
             message, descriptors, _, _ = socket.recv_fds(requests, _LONGEST_REQUEST, 4)
             if not message:
                 return
             if (pid := os.fork()) == 0:
-                for other in selector.get_map().values():
-                    for descriptor in (other.fd, *(other.data or [None])[1:]):
-                        os.close(descriptor)
+                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+                signal.set_wakeup_fd(-1)
+                for own in (requests, exits, wakeup):
+                    own.close()
+                for news in forks.values():
+                    os.close(news)
                 _become(msgspec.msgpack.decode(message, type=_Request), *descriptors)
             for descriptor in descriptors[1:]:
                 os.close(descriptor)
-            selector.register(os.pidfd_open(pid), selectors.EVENT_READ, (pid, descriptors[0]))
+            forks[pid] = descriptors[0]
 
 
-def _report_exit(handle: int, pid: int, news: int) -> None:
+def _has_exited(pid: int) -> bool:
+    """It is left unreaped, so that its pid still names its process group and no other."""
+    return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+
+
+def _report_exit(pid: int, news: int) -> None:
     with suppress(ProcessLookupError):
         os.killpg(pid, signal.SIGKILL)
     status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
     with suppress(OSError):
         os.write(news, b"%d\n" % status)
     os.close(news)
-    os.close(handle)
 
 
 def _become(request: _Request, news: int, stdout: int, stderr: int, channel: int = -1) -> NoReturn:
