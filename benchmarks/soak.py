@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 
 from glue.core.errors import GlueError
-from glue.results import saves
+from glue.results import saves, snapshots
 from glue.results.manifest import Manifest
 
 from .commands import GLUE
@@ -40,7 +40,7 @@ def _is_whole(folder: Path) -> bool:
     try:
         if (folder / "run.json").exists():
             Manifest.read(folder)
-        for name in (saves.AGENT, saves.CHECKPOINT):
+        for name in (snapshots.AGENT, snapshots.CHECKPOINT):
             if (folder / name).exists():
                 saves.read_agent(folder / name)
     except GlueError:

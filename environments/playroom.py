@@ -126,13 +126,14 @@ class Playroom(Task):
     def env_save(self) -> Any:
         room = self.room
         senses = [room.light, room.music, room.bell, room.monkey]
-        return super().env_save() | {"room": [list(room.toys.items()), room.places, *senses]}
+        saved_room = [list(room.toys.items()), room.places, *senses]
+        return super().env_save() | {"room": saved_room, "goal": self._goal}
 
     def env_load(self, state: Any) -> None:
         super().env_load(state)
         room = self.room
         toys, room.places, room.light, room.music, room.bell, room.monkey = state["room"]
-        room.toys = dict(toys)
+        room.toys, self._goal = dict(toys), state.get("goal", self._goal)
 
     def env_metrics(self) -> dict[str, int]:
         return self.hits

@@ -14,5 +14,6 @@ class Episodes(Training):
     def run(self, session: glue.Session) -> None:
         spec = session.rl_init()
         session.rl_expect(episodes=self.episodes or 0, steps=self.steps or 0)
-        self.train(session, spec, *session.rl_totals())
+        episodes, steps, returns = session.rl_totals()
+        self.train(session, spec, episodes, steps, has_ended_one=bool(returns))
         session.rl_cleanup()

@@ -45,6 +45,10 @@ def reward_and_hits(analyses: Sequence[figures.Analysis]) -> Figure:
 
 def skills(analyses: Sequence[figures.Analysis]) -> Figure:
     """A dot for each seed that learned each skill."""
+    # The `skills` experiment may first time a fresh agent, in a phase with no skills to show.
+    analyses = [
+        a for a in analyses if any(n.startswith(_LEARNED) for n in a.summary.metrics)
+    ] or analyses
     learned = [
         [
             dict(zip(t["name"], t["value"], strict=True))

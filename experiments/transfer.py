@@ -31,6 +31,6 @@ class Transfer(Training):
         # A mistake in the second task should not cost the training on the first.
         session.swap(env=self.to, texts=self._texts, rehearse=True)
         session.rl_expect(episodes=2 * (self.episodes or 0), steps=2 * (self.steps or 0))
-        self.train(session, spec, 0, 0, [])
-        self.train(session, session.swap(env=self.to, texts=self._texts), 0, 0, [])
+        self.train(session, spec)
+        self.train(session, session.swap(env=self.to, texts=self._texts))
         session.rl_cleanup()

@@ -17,7 +17,7 @@ from glue.core.values import DTYPES
 from glue.processes.component import Greeter
 from glue.protocol.codec import encode, unpack
 from glue.protocol.dispatcher import Dispatcher
-from glue.protocol.messages import VERSION, Hello
+from glue.protocol.messages import VERSION, Dependencies, Hello
 from glue.protocol.services import AgentService, BatchService, EnvironmentService
 from glue.runs.host import Host
 from glue.runs.service import SessionService
@@ -65,6 +65,7 @@ def test_numbers_and_names():
     assert set(entries("Connecting")) == {
         *wire.Contact("a", "b", "c").as_environment(),
         "GLUE_ROLE",
+        "GLUE_SEED",
     }
 
 
@@ -89,7 +90,7 @@ def test_calls_to_agents_and_environments():
         assert order.RULES[call] == (tuple(states.split(", ")), then or None, needed)
     assert set(entries("Agents and environments")) == {
         *SHORTCUTS,
-        *Greeter(None).dispatcher.handlers,
+        *Greeter(None, None).dispatcher.handlers,
     }
 
 
@@ -106,11 +107,21 @@ def test_calls_to_batches():
     ]
 
 
+def test_calls_to_python_components():
+    assert {call: keys(row[0]) for call, row in entries("Python components").items()} == {
+        name: arguments(getattr(AgentService, name))
+        for name in dir(AgentService)
+        if name.startswith("generators_")
+    }
+    listed = keys(entries("Agents and environments")["dependencies"][1])
+    assert listed == list(Dependencies.__struct_fields__)
+
+
 def test_calls_from_experiments():
     handlers = {
         name: getattr(SessionService, name) for name in dir(SessionService) if name[:3] == "rl_"
     }
-    handlers |= {"hello": Host.hello, "bye": Host.bye}
+    handlers |= {"hello": Host.hello, "dependencies": Host.dependencies, "bye": Host.bye}
     handlers |= {name: getattr(AnsweringEnd, f"_open_{name}") for name in SHORTCUTS}
     listed = {call: keys(row[0]) for call, row in entries("Experiments").items()}
     listed["hello"][0] += "?"  # a missing version is refused by name, and not as malformed
@@ -134,12 +145,13 @@ def test_results_of_every_call_from_an_experiment(space, monkeypatch):
         for call in "start step episode return num_steps num_episodes totals render expect".split():  # noqa: SIM905
             getattr(session, f"rl_{call}")()
         session.rl_episodes(1), session.rl_evaluate(1), session.rl_agent_message({"values": 0})
+        session.rl_criterion(), session.rl_solved()
         session.rl_metrics({}), session.rl_record("a", []), session.rl_freeze()
         session.swap(env=f"{ROOT}/tests/components/tasks.py:Walk", params={"length": 4})
         session.rl_env_message(0), session.rl_cleanup()
     for call, (_, result) in entries("Experiments").items():
         required = {key for key in keys(result) if not key.endswith("?")}
-        assert call in SHORTCUTS or seen[call] == required, call
+        assert call in (*SHORTCUTS, "dependencies") or seen[call] == required, call
 
 
 def test_the_worked_bytes():

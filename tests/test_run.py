@@ -24,7 +24,7 @@ def test_a_run_leaves_a_summary_and_a_folder(space):
     assert str(folder.relative_to(space.path)) in result.stdout
     assert {"agent.log", "environment.log", "experiment.log"} < set(os.listdir(folder))
     run = manifest(folder)
-    assert (run["format"], run["seed"], run["outcome"], run["episodes"]) == (1, 3, "done", 1000)
+    assert (run["format"], run["seed"], run["outcome"], run["episodes"]) == (2, 3, "done", 1000)
     assert run["steps"] == sum(column(folder, "steps"))
     agent = run["components"]["agent"]
     assert (agent["params"]["alpha"], agent["params"]["epsilon"]) == (0.5, 0.1)
@@ -265,7 +265,7 @@ def test_a_full_disk_is_an_error_and_rows_stay_whole(space):
     result = space.glue(*arguments, program=in_small_mount("disk", "64k"), status=1)
     assert "episodes.csv: No space left on device" in result.stderr
     assert tables("copy/seed-0")[0].endswith(b",1\n")
-    assert manifest("copy/seed-0")["outcome"] != "done"
+    assert manifest("copy/seed-0")["outcome"] == "failed"
 
 
 def test_python_m_glue(space):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from glue.core.solving import Criterion, Judge
 from glue.reports import statistics
 
 SCORES = np.random.default_rng(1).exponential(size=40)
@@ -28,13 +29,26 @@ def test_a_curves_interval_agrees_with_scipys_and_skips_missing_points():
 
 def test_bins():
     arguments = np.array([3, 4, 7]), np.array([1.0, 3, 8]), np.array([2, 4, 6, 8, 10])
-    np.testing.assert_equal(statistics.binned(*arguments, hold=True), [np.nan, 2, 2, 8, 8])
-    np.testing.assert_equal(statistics.binned(*arguments, hold=False), [np.nan, 2, 2, 8, np.nan])
+    np.testing.assert_equal(statistics.binned(*arguments), [np.nan, 2, 2, 8, np.nan])
+    weighted = statistics.binned(*arguments, weights=np.array([3, 1, 2]))
+    np.testing.assert_equal(weighted, [np.nan, 1.5, 1.5, 8, np.nan])
 
 
-def test_time_to_solve():
-    successes = np.array([1, 0, 0, 1, 0, 1, 1], bool)
-    assert statistics.first_solved(successes, 2, 3) == 6
-    assert statistics.first_solved(successes, 3, 3) is None
+@pytest.mark.parametrize(
+    ("criterion", "episode"),
+    [
+        (Criterion(1, window=3, successes=2), 6),
+        (Criterion(1, window=3, successes=3), None),
+        (Criterion(0.5, window=2), 2),
+        (Criterion(0.6, window=4), 7),
+        (Criterion(0.1, window=8), None),
+    ],
+)
+def test_the_episode_that_solves_a_task(criterion, episode):
+    judge, returns = Judge(criterion), [1, 0, 0, 1, 0, 1, 1]
+    assert next((n for n, r in enumerate(returns, 1) if judge.is_solved_by(r)), None) == episode
+
+
+def test_the_median_time_to_solve():
     assert statistics.censored_median([1, 5, None]) == 5
     assert statistics.censored_median([1, None]) is None

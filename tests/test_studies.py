@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import glue
+from glue.reports.analysis import analyse_all
 from glue.reports.figures import study_figure
-from glue.reports.page import analyse_all
-from glue.reports.runs import collect
+from glue.reports.grouping import collect
 from glue.studies.design import design
 from glue.studies.file import built_in, read
 from glue.studies.roster import Roster
@@ -149,7 +149,7 @@ def test_failures_are_counted_state_does_not_leak_and_labels_stay_text(space):
     assert (sound["solved"], sound["median_episodes_to_solve"], sound["iqm"]) == (6, 90, 1)
     assert (faulty["seeds"], faulty["solved"]) == (6, 6 - len(failed))
     draws = glue.load_results("runs/study", table="metrics").query("name == 'env.<i>unseeded'")
-    assert draws.value.is_unique
+    assert not draws.duplicated(["task", "value"]).any()
 
     page = (space.path / "runs/study/report.html").read_text()
     assert not any(tag in page for tag in ("<script", "<b>", "<i>"))
@@ -263,9 +263,9 @@ def test_each_built_in_study_is_sound(space, name):
     study = read(built_in()[name])
     study.experiment.name = study.experiment.name or "episodes"
     with Roster() as roster:
-        index, jobs = design(study, space.path, roster, "")
+        index, jobs, _ = design(study, space.path, roster, "")
     assert len(jobs) == len(index.cells) * len(index.seeds) > 0
-    assert all(cell.files.keys() == {"agent", "environment", "experiment"} for cell in index.cells)
+    assert all(job.components.keys() == {"agent", "environment", "experiment"} for job in jobs)
     assert study_figure(study.figure)
 
 

@@ -19,6 +19,8 @@ UNSEEN = -1  # a state that a frozen agent has not met
 
 @dataclass(kw_only=True)
 class OptionLearner(glue.Agent):
+    uses_events = True
+
     option_steps: Annotated[int, "Steps after which an option gives up.", glue.Range(1)] = 50
     max_options: Annotated[
         int, "Options to find where a task declares no events.", glue.Range(1, _MOST_EVENTS)

@@ -1,7 +1,6 @@
 """Classes in the form that RL courses use: info dictionaries, tuples, and no task spec."""
 
 import ast
-import random
 from typing import Any, ClassVar
 
 import numpy as np
@@ -23,11 +22,9 @@ class _Course:
         self._info, self._inner = info, self.original()
 
     def _init(self, method: str, seed: int, known: dict[str, Any]) -> None:
-        # Such classes draw on the global streams, or on a seed in their dictionary.
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
+        seeds = {"seed": seed, "random_seed": seed}  # courses use one name or the other
         if init := getattr(self._inner, method, None):
-            init(*[{"seed": seed, **known, **self._info}] * takes(init))
+            init(*[{**seeds, **known, **self._info}] * takes(init))
 
     def _optional(self, method: str, *arguments: Any) -> Any:
         found = getattr(self._inner, method, None)

@@ -7,20 +7,25 @@ import numpy as np
 from gymnasium import spaces
 
 from ..core.interfaces import Environment, Step, takes
+from ..core.signatures import hints_of
 from ..core.spaces import widest_bounds
 from ..core.spec import TaskSpec
+
+_SEED_NAMES = ("seed", "mapping_seed", "random")  # the last is dm_control's
 
 
 class DmEnvironment(Environment):
     original: ClassVar[type]
+    keep_task = True  # `reset(seed=)` under `glue.gym` is never to draw it a new layout
 
     def __init__(self, **params: Any) -> None:
         self._params = params
 
     def env_init(self, seed: int) -> TaskSpec:
-        # dm_env takes seeds only at construction, and bsuite has a second one for its layouts.
-        seeds = {name: seed for name in ("seed", "mapping_seed") if takes(self.original, name)}
-        self._inner = self.original(**seeds | self._params)
+        # dm_env takes seeds only at construction. bsuite has a second one for its layouts.
+        named = [name for name in _SEED_NAMES if name in hints_of(self.original)]
+        names = named or ["seed"] * takes(self.original, "seed")
+        self._inner = self.original(**dict.fromkeys(names, seed) | self._params)
         return TaskSpec(_space(self._inner.observation_spec()), _space(self._inner.action_spec()))
 
     def env_start(self) -> Any:

@@ -14,12 +14,19 @@ from ..core.annotations import kinds_of
 from ..core.signatures import hints_of
 
 
+def creator_of(spec: EnvSpec) -> Any:
+    """The class or function that makes the task; None if `gymnasium.make` is to report a fault."""
+    with suppress(Exception):
+        entry: Any = spec.entry_point
+        return load_env_creator(entry) if isinstance(entry, str) else entry
+    return None
+
+
 def keyword_signature(spec: EnvSpec) -> inspect.Signature:
     """A signature that names those keywords, states no defaults, and takes any others."""
     hints: dict[str, Any] = dict.fromkeys(spec.kwargs, Any)
-    with suppress(Exception):  # gymnasium.make will meet the same error, and report it
-        entry: Any = spec.entry_point
-        hints |= hints_of(load_env_creator(entry) if isinstance(entry, str) else entry)
+    with suppress(Exception):  # such as a compiled class, which shows no signature
+        hints |= hints_of(creator_of(spec))
     hints |= hints_of(gymnasium.make)
     del hints["id"]
     slots = [

@@ -13,7 +13,7 @@ from ..core.interfaces import Environment, Info, Start, Step
 from ..core.spaces import describe
 from ..core.spec import TaskSpec
 from ..core.values import plain
-from .gym_keywords import keyword_signature
+from .gym_keywords import creator_of, keyword_signature
 
 # Packages that register their tasks only when imported, by how those tasks' names begin.
 _HOMES = {
@@ -47,7 +47,7 @@ class GymTask(Environment):
         return TaskSpec(
             _carried(self._env.observation_space),
             _carried(self._env.action_space),
-            success=registered.reward_threshold,
+            mean_return=registered.reward_threshold,
             repeatable=not registered.nondeterministic,
         )
 
@@ -87,8 +87,9 @@ def gym_task(name: str) -> type[GymTask]:
         advice = nearest(task_id, gymnasium.registry)
         raise ParameterError(f"Gymnasium has no task {task_id!r}; {advice[:200]}") from None
     doc = f"Gymnasium's {task_id}. Its parameters are the keywords of gymnasium.make."
-    signature = keyword_signature(gymnasium.spec(task_id))
+    signature = keyword_signature(spec := gymnasium.spec(task_id))
     members = {"task_id": task_id, "__doc__": doc, "__signature__": signature}
+    members["original"] = staticmethod(creator_of(spec))
     return type(task_id, (GymTask,), members)
 
 

@@ -12,7 +12,7 @@ from .agents import AgentSuite
 from .bench import Bench, Verdict
 from .environments import EnvironmentSuite
 
-_OF_THE_HANDSHAKE = {"configure", "defaults", "cleanup", "torch"}
+_OF_THE_HANDSHAKE = {"configure", "defaults", "cleanup", "torch", "python", "events", "keep_task"}
 
 
 def verdicts(name: str, texts: Mapping[str, str], timeout: float) -> Iterator[Verdict]:

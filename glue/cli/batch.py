@@ -9,12 +9,13 @@ from typing import TYPE_CHECKING
 import click
 from rich.table import Table
 
+from ..core.errors import ParameterError
 from ..results.formats import as_json
 from .display import console, nearby, progress
 from .endings import FAILED, stop_on_signal
 
 if TYPE_CHECKING:
-    from ..studies.design import Job
+    from ..studies.jobs import Job
     from ..studies.pool import Workers
 
 
@@ -48,11 +49,16 @@ def run_all(workers: "Workers", jobs: Sequence["Job"], place: str) -> int:
 def finish(folders: Sequence[Path], out: Path | None, to_json: bool, failures: int) -> None:
     """Print the summary of the runs in `folders`, and write their report if there is an `out`."""
     from ..reports import tables
-    from ..reports.page import analyse_all, write_report
-    from ..reports.runs import collect
+    from ..reports.analysis import analyse_all
+    from ..reports.grouping import collect
+    from ..reports.page import write_report
 
     collection = collect(folders)
     analyses = analyse_all(collection)
+    for problem in collection.problems:
+        click.echo(f"glue: left out of the results: {problem}", err=True)
+    if not analyses:
+        raise ParameterError("no run can be read")
     page = write_report(collection, analyses, out) if out else None
     if to_json:
         click.echo(as_json([each.summary for each in analyses]))
@@ -63,6 +69,8 @@ def finish(folders: Sequence[Path], out: Path | None, to_json: bool, failures: i
         for each in analyses:
             table.add_row(*tables.row(each.summary))
         console().print(table)
+        for note in tables.notes([each.summary for each in analyses]):
+            click.echo(note)
         click.echo(
             f"The report is {nearby(page)}"
             if page

@@ -11,8 +11,11 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn, Ti
 from rich.table import Table
 
 from ..core.board import Board
+from ..results.manifest import spans
 from ..results.summary import summarise
 from ..runs.record import Record
+
+_MOST_PHASES = 5
 
 Status = Callable[[], tuple[str, float | None]]
 """What to say, and the share of the work that is done, if known."""
@@ -67,14 +70,20 @@ def print_summary(record: Record) -> None:
         f"and {run.steps:,} steps in {run.seconds:.1f} s",
         soft_wrap=True,
     )
-    window, changes = summarise(record.folder, run.episodes)
-    if changes:
-        table = Table("mean of", box=None, padding=(0, 0, 0, 2))
-        for end in ("first", "last"):
-            table.add_column(f"{end} {window} episode{'s' * (window > 1)}", justify="right")
-        for name, *means in changes:
-            table.add_row(name, *("" if mean is None else f"{mean:.4g}" for mean in means))
-        out.print(table)
+    count = len(spans(run.phases))
+    if count > _MOST_PHASES:
+        out.print(f"These are the last {_MOST_PHASES} of its {count} phases.")
+    for number, phase, window, changes in summarise(record.folder, run, _MOST_PHASES):
+        if changes:
+            heading = f"phase {number}, mean of" if count > 1 else "mean of"
+            table = Table(heading, box=None, padding=(0, 0, 0, 2))
+            for end in ("first", "last"):
+                table.add_column(f"{end} {window}", justify="right")
+            for name, *means in changes:
+                table.add_row(name, *("" if mean is None else f"{mean:.4g}" for mean in means))
+            out.print(table)
+        if phase.evaluated_on == "training instance":
+            out.print("Evaluation played on the instance of the task that training used.")
     out.print(f"Results are in {nearby(record.folder)}", soft_wrap=True)
 
 

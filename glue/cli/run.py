@@ -28,7 +28,12 @@ _FIXED_BY_THE_RUN = (
 @settings_option("-a", "agent_texts", "the agent")
 @settings_option("-e", "env_texts", "the environment")
 @settings_option("-x", "experiment_texts", "the experiment")
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Default: 0.")
+@click.option(
+    "--seed",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Default: 0, on the layout of the task that a loaded agent has learned.",
+)
 @click.option(
     "--seeds",
     type=click.IntRange(1, 100_000),
@@ -60,6 +65,9 @@ def run(context: click.Context, /, resume: str | None, **options: Any) -> None:
       tcp://HOST:PORT          what `glue serve` keeps running; also ipc://PATH
       attach                   one that you will start by hand
     """
+    if options["transport"] == "inprocess":
+        _restart_as_a_component()
+
     from ..processes.names import locate
     from ..processes.sources import warn_if_stale
     from ..results import folders
@@ -73,8 +81,18 @@ def run(context: click.Context, /, resume: str | None, **options: Any) -> None:
         return
     for role, choice in plan.choices().items():
         warn_if_stale(locate(choice.name, role).argv)
+    plan.made_out = not (options["out"] and options["out"].exists())
     plan.folder = str(folders.new_seed_folder(_out(plan, options), plan.seed))
     _run_one(plan, options)
+
+
+def _restart_as_a_component() -> None:
+    """Python reads these settings as it starts, and in-process results depend on them."""
+    from ..processes.child import REPEATABLE
+
+    is_the_command = Path(sys.argv[0]).name == "glue"  # and not a program that has called it
+    if is_the_command and REPEATABLE.keys() - os.environ.keys():
+        os.execve(sys.executable, sys.orig_argv, REPEATABLE | dict(os.environ))
 
 
 def _run_one(plan: "Plan", options: dict[str, Any]) -> None:
@@ -109,23 +127,24 @@ def _run_many(plan: "Plan", options: dict[str, Any]) -> None:
     from msgspec.structs import replace
 
     from ..results import folders
-    from ..studies.design import Job
+    from ..studies.jobs import Job, refuse_kept_agent
     from ..studies.pool import Pool
     from ..studies.roster import Roster
     from .batch import finish, run_all
     from .display import nearby
 
     with Roster() as roster:
-        for role, choice in plan.choices().items():
-            roster.settle(role, choice)
+        settled = {role: roster.settle(role, choice) for role, choice in plan.choices().items()}
+        components = {role: part for role, part in settled.items() if part}
+        refuse_kept_agent(components)
         out, jobs = _out(plan, options), []
         for seed in range(plan.seed, plan.seed + options["seeds"]):
             folder = folders.unused_seed_folder(out, seed)
             one = replace(plan, seed=seed, folder=str(folder), keep_if_refused=True)
-            jobs.append(Job(f"seed {seed}", one, {}))
+            jobs.append(Job(f"seed {seed}", one, components))
         workers = Pool(roster, options["jobs"], options["tensorboard"])
         failures = run_all(workers, jobs, nearby(out))
-    finish([job.folder for job in jobs if job.manifest()], None, options["as_json"], failures)
+    finish([job.folder for job in jobs if job.folder.exists()], None, options["as_json"], failures)
 
 
 def _new_plan(options: dict[str, Any]) -> "Plan":
@@ -140,7 +159,8 @@ def _new_plan(options: dict[str, Any]) -> "Plan":
         experiment=Choice(
             options["experiment"] or DEFAULT_EXPERIMENT, texts=options["experiment_texts"]
         ),
-        seed=options["seed"],
+        seed=options["seed"] or 0,
+        keep_layout=bool(options["load_agent"]) and options["seed"] is None,
         load_agent=options["load_agent"] and os.path.abspath(options["load_agent"]),
         **manner(options),
     )

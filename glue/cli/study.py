@@ -26,9 +26,21 @@ from .options import DEFAULT_EXPERIMENT, batch_options, json_option, manner, man
     metavar="[ADDRESS]",
     help="Run on a Ray cluster; by default, the one that this host is in.",
 )
+@click.option(
+    "--redo-older",
+    is_flag=True,
+    help="Run again the cells that were made with another version of glue or of a library.",
+)
 @batch_options
 @manner_options
-def study(name: str, out: Path | None, seeds: int | None, ray: str | None, **options: Any) -> None:
+def study(
+    name: str,
+    out: Path | None,
+    seeds: int | None,
+    ray: str | None,
+    redo_older: bool,
+    **options: Any,
+) -> None:
     """Run agents x environments x seeds, and write a report.
 
     STUDY is a TOML file, or a name from `glue list`. Run again, it does only what is missing.
@@ -38,6 +50,7 @@ def study(name: str, out: Path | None, seeds: int | None, ray: str | None, **opt
     from ..studies import file
     from ..studies.cluster import Cluster
     from ..studies.design import design
+    from ..studies.placing import default_out, source_key
     from ..studies.pool import Pool
     from ..studies.roster import Roster
     from .batch import finish, run_all
@@ -46,11 +59,14 @@ def study(name: str, out: Path | None, seeds: int | None, ray: str | None, **opt
     wanted = file.read(path)
     wanted.title, wanted.seeds = wanted.title or path.stem, seeds or wanted.seeds
     wanted.experiment.name = wanted.experiment.name or DEFAULT_EXPERIMENT
-    out = (out or Path("runs", folders.slug(Path(name).stem))).absolute()
-    command = shlex.join(["glue", "study", name, *(["--seeds", str(seeds)] if seeds else [])])
+    source = name if name in file.built_in() and not Path(name).is_file() else path
+    again = ["glue", "study", name, *(["--seeds", str(seeds)] if seeds else [])]
+    command, again = shlex.join(again), [*again, *(["--out", str(out)] if out else [])]
+    out = (out or default_out(source)).absolute()
     os.chdir(path.parent)  # names in a study are relative to its file
     with Roster() as roster:
-        index, jobs = design(wanted, out, roster, command, **manner(options))
+        index, jobs, older = design(wanted, out, roster, command, redo_older, **manner(options))
+        index.source = source_key(source, out)
         tensorboard = options["tensorboard"]
         workers = (
             Cluster(ray, wanted.files, tensorboard)
@@ -63,6 +79,10 @@ def study(name: str, out: Path | None, seeds: int | None, ray: str | None, **opt
         index.write(out)
         failures = run_all(workers, jobs, os.path.relpath(out, start))
     os.chdir(start)
+    for cell, versions in older.items():
+        click.echo(f"glue: {cell} is older, and was made with {versions}", err=True)
+    if older:
+        click.echo(f"To run those again: {shlex.join([*again, '--redo-older'])}", err=True)
     finish([out], out, options["as_json"], failures)
 
 

@@ -9,7 +9,7 @@ from types import SimpleNamespace, UnionType
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 
-def slots_of(factory: Callable[..., Any]) -> list[inspect.Parameter]:
+def parameters_of(factory: Callable[..., Any]) -> list[inspect.Parameter]:
     """The parameters of a class or function, each with an evaluated annotation.
 
     One that has none gets the type of its default. One that cannot be evaluated becomes `Any`.

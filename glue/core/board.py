@@ -19,7 +19,8 @@ _Error = TypeVar("_Error", bound=GlueError)
 
 
 class Board(ctypes.Structure):
-    stop: int  # the one field that the launcher writes
+    stop: int  # this and `wake` are what the launcher writes
+    wake: int  # asks the loop to look up from a long episode, at the clock and at `stop`
     turn: int  # who is in a call
     agent_call: int  # the latest call to each side, as an index into CALLS
     env_call: int
@@ -27,6 +28,7 @@ class Board(ctypes.Structure):
     episode: int  # the episode under way, from 1; 0 before the first
     step: int
     finishing: int  # saving or cleaning up, which a stop should wait for
+    unsaved: int  # the agent has training that is still to be saved
     episodes_done: int
     steps_done: int
     episodes_expected: int

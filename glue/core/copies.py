@@ -9,6 +9,7 @@ import numpy as np
 
 from .errors import BadValueError, IncompatibleError
 from .interfaces import Info, Start, Step
+from .random_play import follows_seed
 from .slots import EnvironmentSlot
 from .spaces import value_bytes
 from .spec import TaskSpec
@@ -34,15 +35,34 @@ class Steps(msgspec.Struct, omit_defaults=True):
     finals: list[Start | None] | None = None
 
 
-def begin(slot: EnvironmentSlot, seed: int | None, options: Info | None) -> Start:
-    """Start an episode. A task that takes no seed there is initialised with it instead."""
+def begin(slot: EnvironmentSlot, seed: int | None, options: Info | None, keep_task: bool) -> Start:
+    """Start an episode. A task that takes no seed there is initialised with it instead.
+
+    That also draws a new layout. With `keep_task`, a Python task keeps its layout and has its
+    generators seeded, unless its episodes come from a stream that glue cannot find.
+    """
     if seed is not None and "seed" not in slot.capabilities:
-        before = slot.spec
-        slot.cleanup()
-        if not slot.init(seed).same_spaces(before):
-            raise IncompatibleError("its spaces change with its seed", role="environment")
+        keep_task = keep_task or "keep_task" in slot.capabilities
+        if not (keep_task and slot.randomness.visible and _reseed(slot, seed)):
+            _init_again(slot, seed)
         seed = None
     return slot.start(seed, options or None)
+
+
+def _reseed(slot: EnvironmentSlot, seed: int) -> bool:
+    if slot.can_be_reseeded is None:
+        slot.can_be_reseeded = slot.randomness.reseed(seed) or follows_seed(slot)
+    if slot.can_be_reseeded:
+        _init_again(slot, slot.seed)
+        slot.randomness.reseed(seed)
+    return slot.can_be_reseeded
+
+
+def _init_again(slot: EnvironmentSlot, seed: int) -> None:
+    before = slot.spec
+    slot.cleanup()
+    if not slot.init(seed).same_spaces(before):
+        raise IncompatibleError("its spaces change with its seed", role="environment")
 
 
 class Copies:
@@ -56,11 +76,17 @@ class Copies:
         return spec
 
     def start(
-        self, seeds: Sequence[int | None] | None, options: Info | None, mask: Sequence[bool] | None
+        self,
+        seeds: Sequence[int | None] | None,
+        options: Info | None,
+        mask: Sequence[bool] | None,
+        keep_task: bool,
     ) -> Starts:
         seeds, mask = self._each(seeds or [None] * len(self.slots)), mask and self._each(mask)
         starts = [
-            begin(slot, seeds[number], options) if not mask or mask[number] else Start(None)
+            begin(slot, seeds[number], options, keep_task)
+            if not mask or mask[number]
+            else Start(None)
             for number, slot in enumerate(self.slots)
         ]
         return Starts([start.observation for start in starts], [start.info for start in starts])

@@ -2,7 +2,7 @@
 
 import difflib
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
@@ -134,6 +134,12 @@ def user_traceback(error: BaseException) -> str:
     hidden = (*_FRAMEWORK, "<frozen importlib")
     report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(hidden)]
     return "".join(report.format())
+
+
+def listing(words: Sequence[str], most: int = 5) -> str:
+    """Some words for one line of a message, however many there are."""
+    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

@@ -42,7 +42,11 @@ class Environment:
         raise NotImplementedError
 
     def env_start(self) -> Any:
-        """Begin an episode and return its observation. May take `seed=None` and `options=None`."""
+        """Begin an episode and return its observation.
+
+        It should take `seed=None`, and seed its random streams with any that comes. It may also
+        take `options=None`.
+        """
         raise NotImplementedError
 
     def env_step(self, action: Any) -> Step:
@@ -76,6 +80,9 @@ class Agent:
 
     params_in_force: Mapping[str, Any] | None = None
     """Set this in `agent_init` to record values that the agent has chosen for its parameters."""
+
+    uses_events: ClassVar[bool] = False
+    """Set this if what it learns depends on `spec.events`, so that it never meets other events."""
 
     def agent_init(self, spec: "TaskSpec", seed: int) -> None:
         """Prepare for a task, or raise `glue.IncompatibleError` with what is needed instead."""
@@ -138,7 +145,9 @@ def capabilities_of(cls: type[Agent] | type[Environment]) -> set[str]:
         found.discard("save")
     if issubclass(cls, Environment):
         found.update(word for word in ("seed", "options") if takes(cls.env_start, word))
-        found.update(["batch"] if cls.batch else [])
-    elif any(takes(method, "info") for method in (cls.agent_start, cls.agent_step, cls.agent_end)):
+        found.update(word for word in ("batch", "keep_task") if getattr(cls, word, False))
+        return found
+    if any(takes(method, "info") for method in (cls.agent_start, cls.agent_step, cls.agent_end)):
         found.add("info")
+    found.update(["events"] if cls.uses_events else [])
     return found

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from .board import STOP_NOW, Board
-from .errors import StoppedError
+from .board import Board
 from .interfaces import Info, Start, Step
 from .slots import AgentSlot, EnvironmentSlot
 from .spec import Event
@@ -13,30 +12,47 @@ from .spec import Event
 class Recorder(Protocol):
     episodes: int
 
-    def episode(self, steps: int, total: float, terminal: bool) -> None: ...
+    def episode(self, steps: int, total: float, terminal: bool, cut: bool) -> None: ...
     def evaluation(self, steps: int, total: float, terminal: bool) -> None: ...
     def metrics(self, source: str, values: dict[str, float]) -> None: ...
+
+    def progress(self, steps: int, total: float) -> int:
+        """Hear how an episode stands, and say at which of its steps to tell again, or 0."""
 
 
 class Loop:
     """Each half of a step is a method, since an experiment may drive either side alone.
 
     An episode with a frozen agent is recorded as evaluation, and any other as training.
+    `on_wake` is called before a step whenever the board asks for that, and may raise.
     """
 
     def __init__(
-        self, agent: AgentSlot, env: EnvironmentSlot, recorder: Recorder, board: Board
+        self,
+        agent: AgentSlot,
+        env: EnvironmentSlot,
+        recorder: Recorder,
+        board: Board,
+        on_wake: Callable[[], None],
     ) -> None:
         self.agent, self.env = agent, env
         self.steps = 0
         self.total = 0.0
         self.action: Any = None
-        self._max_steps = 0
-        self._recorder, self._board = recorder, board
+        self.limit = 0  # the step at which this episode is cut off, or 0
+        self.was_cut_off = False  # by that limit, and not by the task
+        self._limit_is_budget = False
+        self._next_look = 0
+        self._recorder, self._board, self._on_wake = recorder, board, on_wake
 
-    def episode(self, max_steps: int, seed: int | None = None, options: Info | None = None) -> bool:
-        """Play one episode, and say whether it reached a terminal state."""
-        self.start_agent(self.start_env(max_steps, seed, options))
+    def episode(
+        self, max_steps: int, seed: int | None = None, options: Info | None = None, budget: int = 0
+    ) -> bool:
+        """Play one episode, and say whether it reached a terminal state.
+
+        `budget` cuts it off as `max_steps` does, but then it is not a whole episode to be scored.
+        """
+        self.start_agent(self.start_env(max_steps, seed, options, budget))
         while True:
             step = self.step_env(self.action)
             if self.step_agent(step):
@@ -57,10 +73,15 @@ class Loop:
             pass
         return bool(step.terminal)
 
-    def start_env(self, max_steps: int, seed: int | None, options: Info | None) -> Start:
+    def start_env(
+        self, max_steps: int, seed: int | None, options: Info | None, budget: int = 0
+    ) -> Start:
         self.env.admit("start")
-        self.abandon()
-        self.steps, self.total, self._max_steps = 0, 0.0, max_steps
+        self.abandon(cut=False)
+        self.steps, self.total, self.was_cut_off = 0, 0.0, False
+        self._limit_is_budget = 0 < budget < (max_steps or budget + 1)
+        self.limit = budget if self._limit_is_budget else max_steps
+        self._note_progress()
         self._board.episode, self._board.step = self._recorder.episodes + 1, 0
         return self.env.start(seed, options)
 
@@ -69,18 +90,22 @@ class Loop:
 
     def step_env(self, action: Any, judge: Callable[[Step], None] | None = None) -> Step:
         board = self._board
-        if board.stop == STOP_NOW:
-            raise StoppedError("the run was stopped")
+        if board.wake:
+            self._on_wake()
         board.step = steps = self.steps + 1
         step = self.env.step(action)
         if judge:
             judge(step)
         self.steps = steps
         self.total += step.reward
-        if steps == self._max_steps and not step.terminal:
-            step.truncated = True
         if step.terminal or step.truncated:
-            self._record(step.terminal)
+            self._record(step.terminal, cut=False)
+        elif steps == self._next_look:
+            if steps == self.limit:
+                step.truncated = self.was_cut_off = True
+                self._record(terminal=False, cut=self._limit_is_budget)
+            else:
+                self._note_progress()
         return step
 
     def step_agent(self, step: Step) -> bool:
@@ -94,18 +119,24 @@ class Loop:
             self._recorder.metrics("agent", self.agent.metrics())
         return True
 
-    def abandon(self) -> None:
-        """Count an episode that the experiment has walked away from as cut off."""
+    def abandon(self, cut: bool) -> None:
+        """Record an episode that the experiment has walked away from. A `cut` one is not scored."""
         if self.env.state == "playing" and self.steps:
-            self._record(terminal=False)
-        if self.env.state == "playing":
-            self.env.state = "ready"
+            self._record(terminal=False, cut=cut)
+        self.env.abandon()
 
-    def _record(self, terminal: bool) -> None:
-        self.env.state = "ready"
+    def _note_progress(self) -> None:
+        due = 0 if self.agent.frozen else self._recorder.progress(self.steps, self.total)
+        self._next_look = due if 0 < due < (self.limit or due + 1) else self.limit
+
+    def _record(self, terminal: bool, cut: bool) -> None:
+        env = self.env
+        env.abandon()
+        env.episodes_played += 1
+        env.steps_played += self.steps
         if self.agent.frozen:
             self._recorder.evaluation(self.steps, self.total, terminal)
             return
-        self._recorder.episode(self.steps, self.total, terminal)
-        if "metrics" in self.env.capabilities:
-            self._recorder.metrics("env", self.env.metrics())
+        self._recorder.episode(self.steps, self.total, terminal, cut)
+        if "metrics" in env.capabilities:
+            self._recorder.metrics("env", env.metrics())

@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_o
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from .annotations import kinds_of, slots_of
+from .annotations import kinds_of, parameters_of
 from .booleans import as_bool, as_bool_or_text
 from .errors import BadValueError, ParameterError
 from .parameters import OTHERS, Parameter, Range, Type, resolve
@@ -60,7 +60,7 @@ def _has_constructor(cls: type) -> bool:
 
 def _read_chain(factory: Callable[..., Any], *bases: type) -> dict[str, _Keyword]:
     """`bases` are the constructors that `**keywords` would reach, nearest first."""
-    slots = slots_of(factory)
+    slots = parameters_of(factory)
     named = [slot for slot in slots if slot.kind not in (slot.VAR_POSITIONAL, slot.VAR_KEYWORD)]
     keywords = {slot.name: _read_one(slot) for slot in named}
     if not any(slot.kind is slot.VAR_KEYWORD for slot in slots):

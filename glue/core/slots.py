@@ -6,6 +6,8 @@ A slot holds an object or a proxy, and cannot tell which. Either may reuse what 
 from collections.abc import Callable, Collection
 from typing import Any, ClassVar, TypeVar
 
+from gymnasium.spaces import Space
+
 from . import values
 from .board import AGENT, CALLS, ENVIRONMENT, NOBODY, Board
 from .conform import Conform, conformer, holds_arrays
@@ -22,6 +24,7 @@ from .errors import (
 )
 from .interfaces import PREFIXES, Info, Start, Step, takes
 from .order import MEANINGS, RULES, State
+from .randomness import Randomness
 from .spec import TaskSpec
 from .values import brief, finite_reward, flag, plain, plain_map
 
@@ -36,8 +39,16 @@ class Slot:
     role: ClassVar[Role]
     spec: TaskSpec
 
-    def __init__(self, component: Any, capabilities: Collection[str], board: Board) -> None:
+    def __init__(
+        self,
+        component: Any,
+        capabilities: Collection[str],
+        board: Board,
+        randomness: Randomness | None = None,
+    ) -> None:
         self.component = component
+        self.randomness = randomness or Randomness()
+        self.randomness.isolate(self)
         self.capabilities = capabilities
         self.state: State = "new"
         self.conform_observation: Conform = plain  # until there is a spec
@@ -114,19 +125,34 @@ class Slot:
 
 class EnvironmentSlot(Slot):
     role = "environment"
+    episodes_played = steps_played = 0  # since init, as the loop counts them
+    abandoned = False  # the component itself takes its last episode to be still under way
+    can_be_reseeded: bool | None = None  # once that has been found out
+    _shown: Any = None
 
     def init(self, seed: int, copy: bool = True) -> TaskSpec:
         """`copy` may be False where each observation is encoded before the next call."""
+        self.randomness.seed_globals(seed)
         self.spec = spec = self._call("init", _own_spec, seed)
+        self.seed, self.episodes_played, self.steps_played, self.abandoned = seed, 0, 0, False
         self._conform_in_place = conformer(spec.observations, "observation", copy=False)
         if copy:
-            self.conform_observation = conformer(spec.observations, "observation")
+            self.observe_as(self._shown if self._shown == spec.observations else spec.observations)
         elif holds_arrays(spec.observations):
             self.conform_observation = self._conform_in_place
         else:
             self.conform_observation = lambda observation: observation  # the receiver checks it
         self.conform_action = conformer(spec.actions, "action")
         return spec
+
+    def observe_as(self, space: Space[Any]) -> None:
+        """Give observations the order of keys in this space, which equals the task's own."""
+        self._shown, self.conform_observation = space, conformer(space, "observation")
+
+    def abandon(self) -> None:
+        """Leave any episode that is under way."""
+        if self.state == "playing":
+            self.state, self.abandoned = "ready", True
 
     def stop_copying(self) -> None:
         """Until the next init, check observations, but leave them the component's own."""
@@ -138,6 +164,9 @@ class EnvironmentSlot(Slot):
             if value is not None:
                 self.require(key)
                 keywords[key] = value
+        if seed is not None:
+            self.randomness.seed_globals(seed)
+        self.abandoned = False
         return self._call("start", self._checked_start, **keywords)
 
     def step(self, action: Any) -> Step:
@@ -189,6 +218,7 @@ class AgentSlot(Slot):
         own = _own_spec(spec)
         own.actions.seed(seed)
         own.observations.seed(seed + 1)
+        self.randomness.seed_globals(seed)
         try:
             self.params_in_force = self._call("init", self._params_in_force, own, seed)
         except IncompatibleError as error:
@@ -232,7 +262,12 @@ class AgentSlot(Slot):
         self._call("end", _ignore, reward, observation, terminal, **self._told("end", info))
 
     def freeze(self, frozen: bool) -> None:
+        """What it draws from the global generators while frozen is not taken from training."""
         self._call("freeze", _ignore, frozen)
+        if frozen and not self.frozen:
+            self._globals_in_training = self.randomness.save_globals()
+        elif self.frozen and not frozen and self._globals_in_training:
+            self.randomness.load(self._globals_in_training)
         self.frozen = frozen
 
     def _params_in_force(self, _: None) -> Info:

@@ -102,6 +102,12 @@ def _build(fields: Any) -> spaces.Space[Any]:
     raise ValueError(f"there is no such type; {nearest(str(fields['type']), _TYPES)}")
 
 
+def with_sorted_keys(space: spaces.Space[Any]) -> spaces.Space[Any]:
+    if isinstance(space, spaces.Dict):
+        return spaces.Dict([(key, with_sorted_keys(space[key])) for key in sorted(space)])
+    return spaces.Tuple(map(with_sorted_keys, space)) if isinstance(space, spaces.Tuple) else space
+
+
 def widest_bounds(dtype: np.dtype[Any]) -> tuple[Any, Any]:
     if dtype.kind in "iu":
         return np.iinfo(dtype).min, np.iinfo(dtype).max

@@ -1,7 +1,7 @@
 """The task spec: all that an agent is told about a task."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
 import msgspec
@@ -45,6 +45,8 @@ class TaskSpec:
         success: the return from which an episode counts as a success, where there is one.
         repeatable: whether the same seed and actions give the same trajectory.
         action_names: a word for each discrete action, for a person who plays the task.
+        mean_return: the mean return over 100 episodes from which the task counts as solved, for
+            a task that is judged so, and not by `success`.
     """
 
     observations: Space[Any]
@@ -56,6 +58,7 @@ class TaskSpec:
     repeatable: bool = True
     events: Sequence[Event] = ()
     action_names: Sequence[str] = ()
+    mean_return: float | None = None
 
     def as_data(self) -> dict[str, Any]:
         data: dict[str, Any] = plain(
@@ -93,11 +96,27 @@ class TaskSpec:
     def same_spaces(self, other: "TaskSpec") -> bool:
         return self.observations == other.observations and self.actions == other.actions
 
-    def require_spaces_of(self, task: "TaskSpec", learner: str) -> None:
-        """Refuse `task` to one that has learned with this spec, unless the spaces are the same."""
+    def with_sorted_keys(self) -> Self:
+        """A map has no order in most languages, so the order of its keys must decide nothing."""
+        seen, done = map(spaces.with_sorted_keys, (self.observations, self.actions))
+        return replace(self, observations=seen, actions=done)
+
+    def require_fit(self, task: "TaskSpec", learner: str, capabilities: Collection[str]) -> None:
+        """Refuse `task` to one that has learned with this spec, unless that carries over."""
         if not self.same_spaces(task):
             both = f"{self.name_spaces()}, but this task has {task.name_spaces()}"
-            raise IncompatibleError(f"{learner} learned with {both}", role="agent")
+        elif "events" in capabilities and self._events() != task._events():
+            ours, theirs = (", ".join(spec._events()) or "none" for spec in (self, task))
+            both = f"the events {ours}, but this task has {theirs}"
+        else:
+            return
+        raise IncompatibleError(f"{learner} learned with {both}", role="agent")
+
+    def _events(self) -> list[str]:
+        return [
+            f"{e.name} ({'.'.join(map(str, e.part)) or 'all'}={np.asarray(e.value).tolist()})"
+            for e in self.events
+        ]
 
     def name_spaces(self) -> str:
         return " ".join(f"observations {self.observations} and actions {self.actions}".split())
@@ -113,3 +132,4 @@ class _Fields(msgspec.Struct):
     repeatable: bool = True
     events: tuple[Event, ...] = ()
     action_names: tuple[str, ...] = ()
+    mean_return: float | None = None

@@ -23,7 +23,7 @@ class GlueEnv(gymnasium.Env[Any, Any]):
         component: str | type,
         *,
         render_mode: str | None = None,
-        task_seed: int = 0,
+        task_seed: int | None = None,
         transport: Transport = "auto",
         **params: Any,
     ) -> None:
@@ -32,14 +32,16 @@ class GlueEnv(gymnasium.Env[Any, Any]):
         if render_mode and str(component).startswith("gym:"):
             params["render_mode"] = render_mode
         self.render_mode, self._seeded = render_mode, False
-        self._hosting = hosting = Hosting(component, params, transport)
+        self._hosting = hosting = Hosting(component, params, transport, task_seed or 0)
         try:
             self._slot = hosting.here() or hosting.summon(1)[0].open_environment(hosting.params, {})
-            self.task_spec = self._slot.init(task_seed)
+            self.task_spec = hosting.shown(self._slot.init(task_seed or 0))
         except GlueError as error:
             raise self._closed_by(error) from error.__cause__
         self.observation_space = self.task_spec.observations
         self.action_space = self.task_spec.actions
+        self._slot.observe_as(self.observation_space)
+        self._has_task_seed = task_seed is not None
         if "render" not in self._slot.capabilities:
             self.metadata = {"render_modes": []}
 
@@ -47,11 +49,16 @@ class GlueEnv(gymnasium.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        if seed is None and not self._seeded and "seed" in self._slot.capabilities:
+        slot, keep_task = self._slot, self._has_task_seed or seed is None
+        # A program that takes no seed at a start has only `task_seed` for its episodes too.
+        can_differ = (
+            "seed" in slot.capabilities or slot.randomness.visible or not self._has_task_seed
+        )
+        if seed is None and not self._seeded and can_differ:
             seed = fresh_seed()
         self._seeded = True
         try:
-            start = begin(self._slot, seed, options)
+            start = begin(slot, seed, options, keep_task)
         except GlueError as error:
             raise self._explained(error) from error.__cause__
         return start.observation, start.info or {}

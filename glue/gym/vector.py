@@ -28,20 +28,23 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
         *,
         workers: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        task_seed: int = 0,
+        task_seed: int | None = None,
         transport: Transport = "auto",
         **params: Any,
     ) -> None:
+        self.closed = True  # until there is something to close
         if num_envs < 1 or (workers is not None and workers < 1):
             raise ParameterError("num_envs and workers must be at least 1")
         self.num_envs, mode = num_envs, AutoresetMode(autoreset_mode)
         self.metadata = {"autoreset_mode": mode}
         self._restarts = mode is AutoresetMode.SAME_STEP
         self._manual = mode is AutoresetMode.DISABLED
-        self._hosting = Hosting(component, params, transport)
+        self._hosting = Hosting(component, params, transport, task_seed or 0)
+        self._has_task_seed = task_seed is not None
         try:
             hired = hire(self._hosting, num_envs, workers)
-            self.task_spec, *_ = [worker.init(task_seed) for worker in hired]
+            spec, *_ = [worker.init(task_seed or 0) for worker in hired]
+            self.task_spec = self._hosting.shown(spec)
         except BaseException:
             self._hosting.close()
             raise
@@ -55,7 +58,7 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
         self._split, self._gather = splitter(done, num_envs), gatherer(seen, num_envs)
         self._conform = conformer(seen, "observation")
         self._latest: list[Any] | None = None  # each worker's, good until its next call
-        self._ended = np.zeros(num_envs, bool)
+        self._ended, self.closed = np.zeros(num_envs, bool), False
 
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
@@ -70,9 +73,10 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
             else list(iterate(self.observation_space, self._gather(self._latest or [])))
         )
         flags, options = None if mask is None else np.asarray(mask, bool).tolist(), plain(options)
+        keep_task = self._has_task_seed or seed is None
         results = self._exchange(
             lambda worker, share: worker.start(
-                seeds[share], options or None, flags and flags[share]
+                seeds[share], options or None, flags and flags[share], keep_task
             )
         )
         self._latest = [result.observations for result in results]

@@ -24,7 +24,9 @@ class Worker(Protocol):
     answer: Callable[[], Any]
 
     def init(self, seed: int) -> TaskSpec: ...
-    def start(self, seeds: list[int | None], options: Any, mask: list[bool] | None) -> None: ...
+    def start(
+        self, seeds: list[int | None], options: Any, mask: list[bool] | None, keep_task: bool
+    ) -> None: ...
     def step(self, actions: list[Any], restart: bool) -> None: ...
     def close(self) -> None: ...
 
@@ -42,8 +44,11 @@ class _Batched:
         arguments = {"seed": seed, "count": self.count}
         return TaskSpec.from_data(self._caller.fetch("batch_init", arguments, "spec"))
 
-    def start(self, seeds: list[int | None], options: Any, mask: list[bool] | None) -> None:
-        self._caller.ask("batch_start", {"seeds": seeds, "options": options, "mask": mask})
+    def start(
+        self, seeds: list[int | None], options: Any, mask: list[bool] | None, keep_task: bool
+    ) -> None:
+        arguments = {"seeds": seeds, "options": options, "mask": mask, "keep_task": keep_task}
+        self._caller.ask("batch_start", arguments)
         self.answer = partial(self._caller.hear, _STARTS)
 
     def step(self, actions: list[Any], restart: bool) -> None:
@@ -64,8 +69,10 @@ class _Held:
     def init(self, seed: int) -> TaskSpec:
         return self._copies.init(seed)
 
-    def start(self, seeds: list[int | None], options: Any, mask: list[bool] | None) -> None:
-        self.answer = partial(self._copies.start, seeds, options, mask)
+    def start(
+        self, seeds: list[int | None], options: Any, mask: list[bool] | None, keep_task: bool
+    ) -> None:
+        self.answer = partial(self._copies.start, seeds, options, mask, keep_task)
 
     def step(self, actions: list[Any], restart: bool) -> None:
         self.answer = partial(self._copies.step, actions, restart)
@@ -83,8 +90,12 @@ class _Lone(_Held):
         self._thread = ThreadPoolExecutor(1)  # for a start, which may take several calls
         super().__init__([self._slot], guest)
 
-    def start(self, seeds: list[int | None], options: Any, mask: list[bool] | None) -> None:
-        self.answer = self._thread.submit(self._copies.start, seeds, options, mask).result
+    def start(
+        self, seeds: list[int | None], options: Any, mask: list[bool] | None, keep_task: bool
+    ) -> None:
+        self.answer = self._thread.submit(
+            self._copies.start, seeds, options, mask, keep_task
+        ).result
 
     def step(self, actions: list[Any], restart: bool) -> None:
         if self._slot.state == "playing":
@@ -99,10 +110,12 @@ class _Lone(_Held):
 
 
 def hire(hosting: Hosting, copies: int, workers: int | None) -> list[Worker]:
-    if first := hosting.here():
+    if (first := hosting.here()) and (copies == 1 or "batch" in first.capabilities):
         return [_Held([first, *filter(None, (hosting.here() for _ in range(copies - 1)))])]
     [guest] = hosting.summon(1)
-    batched = "batch" in guest.hello.capabilities
+    offers = guest.hello.capabilities
+    # A program's batch would drop the seeds that it cannot take, and its copies would be the same.
+    batched = "batch" in offers and ("seed" in offers or guest.connection.is_python)
     cores = 1 if guest.source.form == "served" else len(os.sched_getaffinity(0))
     size = min(copies, workers or cores) if batched else copies
     guests = [guest, *hosting.summon(size - 1)]

@@ -16,6 +16,8 @@ from typing import Literal, NamedTuple, Protocol
 
 from ..core.errors import LostError, StorageError
 
+# The number of threads changes the last bits of a sum, and the hash seed the order of a set.
+REPEATABLE = {"OMP_NUM_THREADS": "1", "PYTHONHASHSEED": "0"}
 _TAIL_BYTES = 4000
 _TAIL_LINES = 20
 
@@ -35,9 +37,10 @@ class _Program:
     def __init__(self, command: "Command", stdout: int, stderr: int) -> None:
         inherited = [] if command.channel is None else [command.channel]
         channel = {"GLUE_CHANNEL": str(command.channel)} if inherited else {}
+        defaults = REPEATABLE if command.is_python else {}
         process = subprocess.Popen(
             command.argv,
-            env={**os.environ, **command.environment, **channel},
+            env={**defaults, **os.environ, **command.environment, **channel},
             stdin=subprocess.DEVNULL,
             stdout=stdout,
             stderr=stderr,

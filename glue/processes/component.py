@@ -4,22 +4,24 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from ..core.board import Board
 from ..core.errors import GlueError, OrderError, ParameterError, Role
+from ..core.randomness import OwnProcess
 from ..core.slots import AgentSlot, EnvironmentSlot, Slot
 from ..core.values import plain
-from ..protocol.caller import Caller
 from ..protocol.dispatcher import Dispatcher, handlers_of
-from ..protocol.messages import Hello, check_version
-from ..protocol.services import AgentService, BatchService, EnvironmentService
+from ..protocol.messages import Dependencies, Hello, check_version
+from ..protocol.services import AgentService, BatchService, Count, EnvironmentService
 from ..transport.links import AnsweringEnd, CallingEnd
 from ..transport.waiting import DisconnectedError
 from ..transport.wire import Dialer
-from .conducting import conduct
-from .lifetime import lifetime
-from .loading import Loaded, load
+from .conducting import ReportingCaller, conduct
+from .dependencies import DependencyWatch
+from .lifetime import given_seed, lifetime
+from .loading import Loaded, load_seeded
 from .names import locate
 
 _Slot = TypeVar("_Slot", bound=Slot)
@@ -28,11 +30,11 @@ _Slot = TypeVar("_Slot", bound=Slot)
 class Greeter:
     """Answers the handshake, and then adds the calls of the component's role."""
 
-    def __init__(self, load_class: Callable[[], Loaded]) -> None:
-        self.dispatcher = Dispatcher(handlers_of(self, "hello", "configure", "bye"))
+    def __init__(self, load_class: Callable[[], Loaded], watch: DependencyWatch) -> None:
+        self.dispatcher = Dispatcher(handlers_of(self, "hello", "configure", "dependencies", "bye"))
         self.slots: list[Slot] = []
         self.finished = False
-        self._load_class = load_class
+        self._load_class, self._watch = load_class, watch
         self._loaded: Loaded | None = None
 
     def hello(self, version: Any = None) -> Hello:
@@ -40,26 +42,32 @@ class Greeter:
         self._loaded = self._loaded or self._load_class()
         return self._loaded.hello
 
-    def configure(self, params: dict[str, Any]) -> None:
+    def configure(self, params: dict[str, Any], seed: Count = 0) -> None:
         loaded, params = self._loaded, plain(params)
         if loaded is None or self.slots:
             raise OrderError("configure is called once, after hello")
+        self._watch.forget_spawns()
 
-        def new_slot(kind: type[_Slot]) -> _Slot:
+        def new_slot(kind: type[_Slot], randomness: OwnProcess) -> _Slot:
+            component = loaded.construct_seeded(params, randomness, seed)
             self.slots.append(
-                slot := kind(loaded.construct(params), loaded.hello.capabilities, Board())
+                slot := kind(component, loaded.hello.capabilities, Board(), randomness)
             )
             return slot
 
         services: list[object]
         if loaded.hello.role == "agent":
-            services = [AgentService(new_slot(AgentSlot))]
+            services = [AgentService(new_slot(AgentSlot, OwnProcess()))]
         else:
-            services = [EnvironmentService(new_slot(EnvironmentSlot))]
+            services = [EnvironmentService(new_slot(EnvironmentSlot, OwnProcess()))]
         if "batch" in loaded.hello.capabilities:
-            services.append(BatchService(lambda: new_slot(EnvironmentSlot)))
+            services.append(BatchService(partial(new_slot, EnvironmentSlot)))
         for service in services:
-            self.dispatcher.handlers.update(handlers_of(service, "agent_", "env_", "batch_"))
+            calls = handlers_of(service, "agent_", "env_", "batch_", "generators_")
+            self.dispatcher.handlers.update(calls)
+
+    def dependencies(self) -> Dependencies:
+        return self._watch.so_far()
 
     def bye(self) -> None:
         self.finished = True
@@ -73,14 +81,16 @@ def connect(name: str) -> None:
     role = cast(Role | None, os.environ.get("GLUE_ROLE"))
     wire = Dialer(address, idle=lambda: None, routing_id=secret)
 
+    watch = DependencyWatch()
+
     def load_class() -> Loaded:
-        return load(locate(name, role))
+        return load_seeded(locate(name, role), OwnProcess(), given_seed())
 
     if role == "experiment":
         with closing(CallingEnd(wire)) as link:
-            conduct(Caller(link), load_class, link)
+            conduct(ReportingCaller(link, watch), load_class, link)
         return
-    greeter = Greeter(load_class)
+    greeter = Greeter(load_class, watch)
     end = AnsweringEnd(wire, greeter.dispatcher)
     try:
         with suppress(DisconnectedError):

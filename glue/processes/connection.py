@@ -7,9 +7,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ..core.errors import GlueError, LostError, ParameterError, Role
+from ..core.randomness import Randomness
+from ..core.values import structured
 from ..protocol.caller import Caller
 from ..protocol.codec import MalformedError, unpack
-from ..protocol.messages import VERSION, Hello, read_hello
+from ..protocol.messages import VERSION, Dependencies, Hello, read_hello
+from ..protocol.proxies import RandomnessProxy
 from ..transport.links import CallingEnd
 from ..transport.wire import Listener, Wire
 from .loading import blaming
@@ -75,17 +78,32 @@ class Connection:
             raise
         return fields
 
-    def configure(self, params: dict[str, Any]) -> None:
+    def configure(self, params: dict[str, Any], seed: int) -> None:
+        """`seed` is for whatever a Python component's constructor draws."""
         assert self.hello is not None
         offers, private = self.hello.capabilities, self._private
         with blaming(self.hello.role):
             if "configure" in offers:
-                self.caller.call("configure", {"params": self.hello.complete(params)})
+                seeding = {"seed": seed} if self.is_python else {}
+                self.caller.call("configure", {"params": self.hello.complete(params), **seeding})
             with patience(self.wire, self._seconds):
                 if private and "lane" in offers:
                     self.link.open_lane(private.name)
                 if private and "stream" in offers and not self.link.shortcut:
                     self.link.open_stream(private)
+
+    @property
+    def is_python(self) -> bool:
+        return bool(self.hello and "python" in self.hello.capabilities)
+
+    def randomness(self) -> Randomness:
+        return RandomnessProxy(self.caller) if self.is_python else Randomness()
+
+    def dependencies(self) -> Dependencies | None:
+        """What it has read and imported so far, if it can say."""
+        if not self.is_python or self.caller.unanswered:
+            return None
+        return structured(self.caller.call("dependencies", {}), Dependencies, "its dependencies")
 
     @property
     def can_leave(self) -> bool:

@@ -19,7 +19,6 @@ from contextlib import suppress
 from typing import NoReturn
 
 import msgspec
-import numpy as np
 
 from .child import Command
 from .names import python_command
@@ -34,7 +33,6 @@ class _Request(msgspec.Struct):
     arguments: Sequence[str]
     environment: dict[str, str]
     folder: str
-    cores: set[int]
 
 
 class _Forked:
@@ -60,10 +58,10 @@ class ForkServer:
             supervisor.start(Command(argv, {}, theirs.fileno()), None, lambda child: None)
 
     def spawn(self, command: Command, stdout: int, stderr: int) -> _Forked:
-        """Run what `python_command` made, with the calling thread's folder and cores."""
+        """Run what `python_command` made, in the current folder."""
         module, *arguments = command.argv[_PREAMBLE:]
         environment = dict(command.environment)
-        request = _Request(module, arguments, environment, os.getcwd(), os.sched_getaffinity(0))
+        request = _Request(module, arguments, environment, os.getcwd())
         news, their_news = os.pipe()
         descriptors = [their_news, stdout, stderr, *filter(None, [command.channel])]
         try:
@@ -133,22 +131,13 @@ def _become(request: _Request, news: int, stdout: int, stderr: int, channel: int
         for descriptor in (news, stdout, stderr):
             os.close(descriptor)
         os.chdir(request.folder)
-        os.sched_setaffinity(0, request.cores)
         os.environ.update(request.environment, GLUE_CHANNEL=str(channel))
-        _reseed()
         importlib.import_module(request.module).main(*request.arguments)
         status = 0
     except BaseException:
         traceback.print_exc()
     finally:
         _exit_quickly(status)
-
-
-def _reseed() -> None:
-    """Code that never seeds these would otherwise draw the same numbers in every run."""
-    np.random.seed()
-    if torch := sys.modules.get("torch"):
-        torch.default_generator.seed()
 
 
 def _exit_quickly(status: int) -> NoReturn:

@@ -31,7 +31,10 @@ class Guest:
         idle: Idle = lambda: None,
         spawn: Spawn = start_program,
         share_path: bool = False,
+        seed: int = 0,
     ) -> None:
+        """`seed` is for whatever a Python component draws as it is imported and constructed."""
+        self._seed = seed
         self.source, self._supervisor, self.idle = source, supervisor, idle
         self.child: Child | None = None
         if source.form == "served":
@@ -39,7 +42,7 @@ class Guest:
             return
         listener = Listener(supervisor.folder, self.check, tcp=not source.is_python)
         self.connection = Connection(listener)
-        environment = listener.contact.as_environment()
+        environment = listener.contact.as_environment() | {"GLUE_SEED": str(seed)}
         if source.role:
             environment["GLUE_ROLE"] = source.role
         if source.form == "attached":
@@ -60,16 +63,16 @@ class Guest:
     def configure(self, params: Mapping[str, Any], texts: Mapping[str, str]) -> None:
         hello = self.hello
         with blaming(hello.role):
-            self.connection.configure(parameters.resolve(hello.parameters, params, texts))
+            given = parameters.resolve(hello.parameters, params, texts)
+            self.connection.configure(given, self._seed)
 
     @property
     def hello(self) -> Hello:
         return self.connection.hello or self.greet()
 
     def environment(self) -> EnvironmentSlot:
-        return EnvironmentSlot(
-            EnvironmentProxy(self.connection.caller), self.hello.capabilities, Board()
-        )
+        proxy, randomness = EnvironmentProxy(self.connection.caller), self.connection.randomness()
+        return EnvironmentSlot(proxy, self.hello.capabilities, Board(), randomness)
 
     def agent(self) -> AgentSlot:
         return AgentSlot(AgentProxy(self.connection.caller), self.hello.capabilities, Board())

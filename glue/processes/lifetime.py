@@ -21,6 +21,11 @@ def _terminate(number: int, frame: FrameType | None) -> None:
     raise Terminated
 
 
+def given_seed() -> int:
+    """The seed for whatever a component draws on the global generators as it is imported."""
+    return int(os.environ.get("GLUE_SEED", 0))
+
+
 def own_path() -> dict[str, str]:
     """For a child's environment, so that it finds the components that this script can."""
     return {"GLUE_PATH": os.pathsep.join(map(str, sys.path))}

@@ -16,11 +16,16 @@ from ..adapters.gym_task import gym_task
 from ..adapters.recognise import adapted
 from ..core import signatures
 from ..core.errors import COMPONENT_FAULTS, ParameterError, Role, explain, nearest
+from ..core.generators import shares_a_generator
 from ..core.interfaces import REQUIRED, Agent, Environment, capabilities_of, overrides
+from ..core.randomness import OwnProcess
+from ..core.seeds import derive
 from ..protocol.messages import VERSION, Hello
 from ..protocol.session import Experiment
+from .digests import digests
+from .libraries import is_users
 from .names import Source
-from .sources import digests, package_root, python_files
+from .sources import package_root, python_files
 
 BASES: dict[Role, type] = {"agent": Agent, "environment": Environment, "experiment": Experiment}
 
@@ -45,6 +50,13 @@ class Loaded(NamedTuple):
         with blaming(self.hello.role):
             return signatures.construct(self.cls, params)
 
+    def construct_seeded(self, params: Mapping[str, Any], randomness: OwnProcess, seed: int) -> Any:
+        """A constructor may draw on the global generators, as a network's layers do."""
+        randomness.seed_globals(derive(seed, "construction"))
+        with randomness:
+            randomness.component = self.construct(params)
+        return randomness.component
+
 
 @contextmanager
 def blaming(role: Role | None) -> Iterator[None]:
@@ -57,11 +69,18 @@ def blaming(role: Role | None) -> Iterator[None]:
         raise failure  # noqa: B904 - explain() sets the cause
 
 
+def load_seeded(source: Source, randomness: OwnProcess, seed: int) -> Loaded:
+    """A module may draw on the global generators as it is imported."""
+    randomness.seed_globals(derive(seed, "import"))
+    with randomness:
+        return load(source)
+
+
 def load(source: Source) -> Loaded:
     with blaming(source.role):
         if source.form == "gym":
             _make_importable(Path.cwd())
-            return introduce(gym_task(source.member), "environment", own_code=False)
+            return introduce(gym_task(source.member), "environment")
         module = _import(source)
         own_code = source.form != "registered"
         return introduce(_pick(module, source), source.role, module, own_code)
@@ -79,24 +98,30 @@ def introduce(
     if missing := [name for name in REQUIRED[role] if not overrides(cls, BASES[role], name)]:
         raise ParameterError(f"{cls.__name__} does not define {', '.join(missing)}")
     if issubclass(cls, Agent | Environment):
-        capabilities = capabilities_of(cls) | {"configure", "lane", "bye"}
+        capabilities = capabilities_of(cls) | {"configure", "lane", "bye", "python"}
+        if shares_a_generator(getattr(cls, "original", cls)):
+            capabilities.discard("batch")  # so that each copy gets a process, and that generator
     else:
         capabilities = {"resume"} if getattr(cls, "resumable", False) else set()
     if "torch" in sys.modules or getattr(cls, "uses_torch", False):
         capabilities.add("torch")
     doc = inspect.cleandoc(cls.__doc__ or "")
-    parameters, files = signatures.declare(cls), _files(module or inspect.getmodule(cls), own_code)
+    parameters, files = (
+        signatures.declare(cls),
+        source_files(module or inspect.getmodule(cls), own_code),
+    )
     return Loaded(
         cls, Hello(VERSION, role, cls.__name__, doc, sorted(capabilities), parameters, files)
     )
 
 
-def _files(module: ModuleType | None, own_code: bool) -> dict[str, str]:
+def source_files(module: ModuleType | None, own_code: bool = True) -> dict[str, str]:
+    """The digests of its file and of those that it can be seen to import, for a `hello`."""
     file = Path(getattr(module, "__file__", None) or "")
-    if file.suffix != ".py" or not file.is_file():
+    if file.suffix != ".py" or not file.is_file() or (own_code and not is_users(str(file))):
         return {}
     roots = [root for root in (package_root(file), Path.cwd()) if own_code]
-    # An installed library is not the user's own code, even when a user's class is in it.
+    # An installed library is not the user's own code, even when a user's class is beside it.
     roots = [root for root in roots if root.name != "site-packages"]
     return digests(python_files(file, roots), file.parent)
 

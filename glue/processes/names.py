@@ -12,6 +12,7 @@ from typing import Any, Literal, NamedTuple
 from ..core.errors import ParameterError, Role, nearest
 
 ROLES: tuple[Role, ...] = ("agent", "environment", "experiment")
+SCRIPT = "glue.launch"  # the name of an experiment that is the launching script
 Form = Literal["registered", "file", "module", "gym", "program", "served", "attached"]
 
 
@@ -43,6 +44,13 @@ def python_command(module: str, *arguments: str) -> list[str]:
 @cache
 def registered(role: Role) -> dict[str, EntryPoint]:
     return {entry.name: entry for entry in entry_points(group=f"glue.{role}s")}
+
+
+def is_installed_name(name: str) -> bool:
+    """Whether a name has the form of that of a built-in, a plug-in or a Gymnasium task."""
+    return name.startswith("gym:") or not (
+        ":" in name or name.endswith(".py") or name in ("attach", SCRIPT)
+    )
 
 
 def locate(name: str, role: Role | None = None) -> Source:

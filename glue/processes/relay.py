@@ -13,7 +13,11 @@ from ..transport.visit import Visit
 from ..transport.waiting import TICK
 from .served import Served
 
-_COMPONENTS_CALLS = {*RULES, "batch_init", "batch_start", "batch_step"}
+_COMPONENTS_CALLS = {
+    *RULES,
+    *("batch_init", "batch_start", "batch_step"),
+    *("generators_seed", "generators_save", "generators_load", "dependencies"),
+}
 
 
 class Relay(Dispatcher):

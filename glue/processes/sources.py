@@ -1,6 +1,5 @@
-"""The files that a component is made of, and their hashes."""
+"""The files that a component can be seen to be made of, without running it."""
 
-import hashlib
 import os
 import re
 import sys
@@ -53,7 +52,10 @@ def named_files(argv: Sequence[str], params: Mapping[str, Any]) -> set[Path]:
     """The files that a command or the value of a parameter names, and a program's source."""
     words = [*argv, *(value for value in params.values() if isinstance(value, str))]
     # The program may be only a script that starts its source, and that an edit does not change.
-    return {*filter(is_file, map(Path, words)), *_sources_beside(argv, (*_COMPILED, ".js"))}
+    return {
+        *filter(is_file, (Path(os.path.expanduser(word)) for word in words)),
+        *_sources_beside(argv, (*_COMPILED, ".js")),
+    }
 
 
 def warn_if_stale(argv: Sequence[str]) -> None:
@@ -73,11 +75,3 @@ def is_file(path: Path) -> bool:
     with suppress(OSError, ValueError):  # a word may be too long to be a path
         return path.is_file()
     return False
-
-
-def digests(paths: Iterable[Path], root: Path) -> dict[str, str]:
-    found = {}
-    for path in sorted(paths):
-        with suppress(OSError), path.open("rb") as file:
-            found[os.path.relpath(path, root)] = hashlib.file_digest(file, "sha256").hexdigest()
-    return found

@@ -27,6 +27,17 @@ class Hello(msgspec.Struct, omit_defaults=True):
         return with_defaults(self.parameters, params) if "defaults" in self.capabilities else params
 
 
+class Dependencies(msgspec.Struct):
+    """What a Python component has read and imported.
+
+    `files` has a digest for each absolute path, or None for a file that it has since written.
+    """
+
+    machine: str
+    files: dict[str, str | None] = {}
+    versions: dict[str, str] = {}
+
+
 def check_version(version: Any) -> None:
     if version != VERSION:
         raise VersionError(

@@ -7,8 +7,9 @@ import msgspec
 from ..core.errors import ProtocolError
 from ..core.interfaces import Agent, Environment, Info, Start, Step
 from ..core.limits import MAX_MESSAGE_BYTES
+from ..core.randomness import Randomness, States
 from ..core.spec import TaskSpec
-from ..core.values import plain_map
+from ..core.values import plain, plain_map
 from .caller import Caller, reply_decoder
 from .codec import pack, unpack
 
@@ -103,6 +104,25 @@ class AgentProxy(_Proxy, Agent):
 
     def agent_freeze(self, frozen: bool) -> None:
         self._call("agent_freeze", {"frozen": frozen})
+
+
+class RandomnessProxy(Randomness):
+    """A Python component's own process seeds its global generators, at each call with a seed."""
+
+    visible = True
+
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+
+    def reseed(self, seed: int, own: bool = True) -> bool:
+        return bool(self._caller.fetch("generators_seed", {"seed": seed, "own": own}, "found"))
+
+    def save(self) -> States:
+        return plain_map(self._caller.fetch("generators_save", {}, "states"), "states") or {}
+
+    def load(self, states: States) -> None:
+        if states:
+            self._caller.call("generators_load", {"states": plain(states)})
 
 
 def _with(info: Info | None, **arguments: Any) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """A Python agent or environment, answering the calls of the protocol."""
 
+import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
@@ -8,6 +10,7 @@ import msgspec
 from ..core.copies import Copies, Starts, Steps
 from ..core.errors import OrderError
 from ..core.interfaces import Start, Step
+from ..core.randomness import CopyGroup, OwnProcess, SharedProcess
 from ..core.slots import AgentSlot, EnvironmentSlot, Slot
 from ..core.spec import TaskSpec
 from ..core.values import finite_reward, plain_map
@@ -17,6 +20,8 @@ from .proxies import CHUNK_BYTES, Chunk
 Count = Annotated[int, msgspec.Meta(ge=0)]
 Map = dict[str, Any]
 
+_STEPS_BETWEEN_LOOKS = 1000
+
 _Slot = TypeVar("_Slot", bound=Slot)
 
 
@@ -25,6 +30,15 @@ class _Service(Generic[_Slot]):
         self.slot = slot
         self._saved = b""
         self._loading = bytearray()
+
+    def generators_seed(self, seed: Count, own: bool = True) -> Map:
+        return {"found": self.slot.randomness.reseed(seed, own)}
+
+    def generators_save(self) -> Map:
+        return {"states": self.slot.randomness.save()}
+
+    def generators_load(self, states: Map) -> None:
+        self.slot.randomness.load(states)
 
     def _cleanup(self) -> None:
         self.slot.cleanup()
@@ -78,13 +92,16 @@ class EnvironmentService(_Service[EnvironmentSlot]):
 
 
 class BatchService:
-    def __init__(self, new_slot: Callable[[], EnvironmentSlot]) -> None:
+    def __init__(self, new_slot: Callable[[OwnProcess], EnvironmentSlot]) -> None:
         self._new_slot = new_slot
         self.copies = Copies([])
+        self._group, self._steps = CopyGroup(), 0
 
     def batch_init(self, seed: Count, count: Annotated[int, msgspec.Meta(ge=1, le=1 << 20)]) -> Map:
         self.copies.cleanup()
-        self.copies = Copies([self._new_slot() for _ in range(count)])
+        self._group = CopyGroup()
+        randomness = OwnProcess if count == 1 else partial(SharedProcess, self._group)
+        self.copies = Copies([self._new_slot(randomness()) for _ in range(count)])
         return {"spec": self.copies.init(seed).as_data()}
 
     def batch_start(
@@ -92,11 +109,26 @@ class BatchService:
         seeds: list[Count | None] | None = None,
         options: Map | None = None,
         mask: list[bool] | None = None,
+        keep_task: bool = False,
     ) -> Starts:
-        return self._initialised().start(seeds, options, mask)
+        if self._group.members and seeds and seeds[0] is not None:
+            self._look_for_late_draws()
+            self._group.seed_process(seeds[0])
+        return self._initialised().start(seeds, options, mask, keep_task)
 
     def batch_step(self, actions: list[Any], restart: bool = False) -> Steps:
+        self._steps += 1
+        if not self._steps % _STEPS_BETWEEN_LOOKS:
+            self._look_for_late_draws()
         return self._initialised().step(actions, restart)
+
+    def _look_for_late_draws(self) -> None:
+        if self._group.drew_late():
+            print(
+                "glue: a copy has begun to draw on a global random generator, so from now on each "
+                "has its own. Results may depend on `workers`, unless each copy has a worker.",
+                file=sys.stderr,
+            )
 
     def _initialised(self) -> Copies:
         if not self.copies.slots:

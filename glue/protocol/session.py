@@ -40,7 +40,7 @@ class Outcomes(NamedTuple):
 
 
 class Totals(NamedTuple):
-    """Training since `rl_init`, with the returns of up to the last 1,000 episodes."""
+    """Training since `rl_init`, with the returns of up to the last 1,000 whole episodes."""
 
     episodes: int
     steps: int
@@ -82,11 +82,16 @@ class Session:
         result = self._call("rl_episode", max_steps=max_steps, seed=seed, options=plain(options))
         return bool(result["terminal"])
 
-    def rl_episodes(self, count: int, max_steps: int = 0, *, step_budget: int = 0) -> Outcomes:
-        """Play `count` episodes in one call, or fewer if `step_budget` steps run out first."""
-        return Outcomes(
-            **self._call("rl_episodes", count=count, max_steps=max_steps, step_budget=step_budget)
-        )
+    def rl_episodes(
+        self, count: int, max_steps: int = 0, *, step_budget: int = 0, until_solved: bool = False
+    ) -> Outcomes:
+        """Play `count` episodes in one call, or fewer if `step_budget` steps run out first.
+
+        An episode that the budget cuts short is recorded, but is not scored. With `until_solved`,
+        play also stops once the task is solved.
+        """
+        limits = {"max_steps": max_steps, "step_budget": step_budget, "until_solved": until_solved}
+        return Outcomes(**self._call("rl_episodes", count=count, **limits))
 
     def rl_evaluate(
         self,
@@ -96,12 +101,37 @@ class Session:
         options: Info | None = None,
         until: str | None = None,
     ) -> Outcomes:
-        """Play the frozen agent on a second instance of the task. Training is not affected.
+        """Play the frozen agent on the task as training has it, on episodes that are new to it.
+
+        Training is not affected if the task can save or takes a seed for each episode. With no
+        `max_steps`, glue sets a generous limit, so that evaluation always ends.
 
         With `until`, an episode is terminal when the event of that name fires, and only then.
         """
         manner = {"max_steps": max_steps, "options": plain(options), "until": until}
         return Outcomes(**self._call("rl_evaluate", count=count, **manner))
+
+    def rl_criterion(
+        self,
+        *,
+        success: float | None = None,
+        successes: int | None = None,
+        mean_return: float | None = None,
+        window: int = 100,
+    ) -> None:
+        """Declare when the task counts as solved, until the next init or swap.
+
+        With `mean_return`, the mean return of the last `window` episodes must reach it. Otherwise
+        `successes` of them (nine in ten by default) must each reach `success`. What is not given
+        comes from the task's spec.
+        """
+        rule = {"success": success, "successes": successes, "mean_return": mean_return}
+        self._call("rl_criterion", **rule, window=window)
+
+    def rl_solved(self) -> int | None:
+        """How many episodes the task took to solve, since the latest init or swap; or None."""
+        episodes: int | None = self._call("rl_solved")["episodes"]
+        return episodes
 
     def rl_return(self) -> float:
         """The undiscounted return of the current or latest episode."""

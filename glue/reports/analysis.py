@@ -1,28 +1,33 @@
 """What a report says of each agent on each task. Runs that failed are counted, never dropped."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.solving import Criterion
+from ..results.summary import WINDOW, mean_reward
 from . import statistics
-from .runs import Group, Run
-from .statistics import Estimate, Floats
+from .grouping import Collection
+from .phases import Row, Seed, Series, rows_of
+from .runs import Group
+from .statistics import Estimate
 
-FINAL_EPISODES = 100
 _MOST_POINTS = 100
 _LEAST_IN_A_POINT = 5
-_SOLVED_AT = "experiment.solved_at"
 
-Series = tuple[NDArray[Any], Floats]
+Unit = Literal["return", "reward per step"]
 
 
 class Curve(NamedTuple):
+    """`seeds` is how many of them the mean at each point is over."""
+
     x: NDArray[Any]
     mean: Estimate
+    seeds: NDArray[Any]
 
 
 class Metric(msgspec.Struct):
@@ -33,6 +38,14 @@ class Metric(msgspec.Struct):
 
 
 class Summary(msgspec.Struct):
+    """One row of a report.
+
+    Attributes:
+        identical: every seed had the same returns, so there is no interval.
+        unscored: the seeds that finished with no whole episode. They may have done best or
+            worst of all, so if there are any, there is no IQM.
+    """
+
     task: str
     agent: str
     seeds: int
@@ -43,6 +56,11 @@ class Summary(msgspec.Struct):
     solved: int | None
     median_episodes_to_solve: float | None
     median_steps_to_solve: float | None
+    phase: int
+    unit: Unit
+    identical: bool
+    unscored: int
+    criterion: str | None
     metrics: dict[str, Metric]
 
 
@@ -54,95 +72,109 @@ class Analysis(NamedTuple):
     metrics: dict[str, Curve]
 
 
-class _Seed:
-    def __init__(self, run: Run) -> None:
-        episodes, metrics, evaluation = map(run.table, ("episodes", "metrics", "evaluation"))
-        self.done = run.done
-        self.returns: Floats = episodes["return"].to_numpy()
-        self.steps = episodes["steps"].to_numpy().cumsum()
-        numbers, values = metrics["episode"].to_numpy(), metrics["value"].to_numpy()
-        codes = metrics["name"].cat.codes.to_numpy()
-        self.metrics: dict[str, Series] = {
-            name: (numbers[codes == code], values[codes == code])
-            for code, name in enumerate(metrics["name"].cat.categories)
-        }
-        if len(evaluation):
-            series = evaluation["episode"].to_numpy(), evaluation["return"].to_numpy()
-            self.metrics["evaluation return"] = series
-        self.solvable, self.solved_at = self._solved(run)
-
-    def _solved(self, run: Run) -> tuple[bool, int | None]:
-        if not (run.manifest and run.manifest.phases and "experiment" in run.manifest.components):
-            return False, None
-        judging = run.manifest.components["experiment"].params
-        if marked := self.metrics.pop(_SOLVED_AT, None):
-            return True, min(int(marked[0][0]), len(self.returns)) if self.done else None
-        if judging.get("until_solved"):
-            return True, None
-        success = judging.get("success")
-        success = run.manifest.phases[0].success if success is None else success
-        if not isinstance(success, int | float) or not self.done:
-            return success is not None, None
-        rule = judging.get("successes", 90), judging.get("window", 100)
-        return True, statistics.first_solved(self.returns >= success, *rule)
+def analyse_all(collection: Collection) -> list[Analysis]:
+    """Task by task, so that only one task's tables are in memory at a time."""
+    tasks: dict[str, list[Group]] = defaultdict(list)
+    for group in collection.groups:
+        tasks[group.task].append(group)
+    return [
+        each for groups in tasks.values() for each in _analyse_task(groups, collection.problems)
+    ]
 
 
-def analyse(groups: Sequence[Group]) -> list[Analysis]:
-    """All of `groups` are on one task."""
-    seeds = [[_Seed(run) for run in group.runs] for group in groups]
-    returns = [seed.returns for some in seeds for seed in some if len(seed.returns)]
-    worst = min((float(each.min()) for each in returns), default=None)
-    return [_analyse(group, some, worst) for group, some in zip(groups, seeds, strict=True)]
+def _analyse_task(groups: Sequence[Group], problems: list[str]) -> Iterator[Analysis]:
+    phases: dict[str, list[Row]] = defaultdict(list)
+    for group in groups:
+        for row in rows_of(group, problems):
+            phases[row.group.task].append(row)
+    for rows in phases.values():
+        seeds = [seed for row in rows for seed in row.seeds]
+        unit: Unit = "return"
+        lows = [seed.returns.min() for seed in seeds if len(seed.returns)]
+        if not lows and any(len(seed.blocks[0]) for seed in seeds):
+            unit = "reward per step"
+            lows = [_rates(seed)[1].min() for seed in seeds if len(seed.blocks[0])]
+        yield from (_analyse(row, unit, min(lows, default=None)) for row in rows)
 
 
-def _analyse(group: Group, seeds: list[_Seed], worst: float | None) -> Analysis:
-    holds = [seed.done for seed in seeds]
-    by_episode = _curve([(np.arange(1, len(s.returns) + 1), s.returns) for s in seeds], holds)
-    by_step = _curve([(seed.steps, seed.returns) for seed in seeds], holds)
+def _analyse(row: Row, unit: Unit, worst: float | None) -> Analysis:
+    seeds = row.seeds
+    by_episode = _curve([(seed.episodes, seed.returns) for seed in seeds])
+    if unit == "return":
+        by_step = _curve([(seed.steps, seed.returns) for seed in seeds])
+    else:
+        by_step = _curve([_rates(seed) for seed in seeds], [seed.blocks[0] for seed in seeds])
     reported: dict[str, list[Series]] = defaultdict(list)
     for seed in seeds:
         for name, series in seed.metrics.items():
             reported[name].append(series)
     finals = {
-        name: Metric(
-            float(np.median([y[x > x[-1] - FINAL_EPISODES].mean() for x, y in some])), len(some)
-        )
+        name: Metric(float(np.median([y[x > x[-1] - WINDOW].mean() for x, y in some])), len(some))
         for name, some in reported.items()
     }
     curves = {
         name: curve
         for name, some in reported.items()
-        if any(y.min() != y.max() for _, y in some) and (curve := _curve(some, [False] * len(some)))
+        if any(y.min() != y.max() for _, y in some) and (curve := _curve(some))
     }
-    return Analysis(group, _summary(group, seeds, worst, finals), by_episode, by_step, curves)
+    return Analysis(row.group, _summary(row, unit, worst, finals), by_episode, by_step, curves)
 
 
-def _summary(
-    group: Group, seeds: list[_Seed], worst: float | None, finals: dict[str, Metric]
-) -> Summary:
-    iqm = Estimate(None, None, None)
-    if worst is not None and any(seed.done for seed in seeds):
-        finished = [seed.returns[-FINAL_EPISODES:] if seed.done else np.zeros(0) for seed in seeds]
-        iqm = statistics.interquartile_mean(
-            np.array([r.mean() if len(r) else worst for r in finished])
-        )
-    episodes = [seed.solved_at for seed in seeds]
-    steps = [seed.solved_at and int(seed.steps[seed.solved_at - 1]) for seed in seeds]
+def _summary(row: Row, unit: Unit, worst: float | None, finals: dict[str, Metric]) -> Summary:
+    seeds, iqm = row.seeds, Estimate(None, None, None)
+    scores = [_score(seed, unit) for seed in seeds]
+    identical = len(seeds) > 1 and None not in scores and all(_same(seeds[0], s) for s in seeds[1:])
+    unscored = sum(seed.done and s is None for seed, s in zip(seeds, scores, strict=True))
+    if any(score is not None for score in scores) and not unscored:
+        iqm = statistics.interquartile_mean(np.array([worst if s is None else s for s in scores]))
+    if identical or len(seeds) == 1:
+        iqm = Estimate(iqm.value, None, None)
+    criterion = next((s.phase.criterion for s in seeds if s.phase and s.phase.criterion), None)
+    times = [seed.solved_at or (None, None) for seed in seeds]
     return Summary(
-        group.task,
-        group.agent,
+        row.group.task,
+        row.group.agent,
         len(seeds),
         sum(not seed.done for seed in seeds),
         *iqm,
-        sum(time is not None for time in episodes) if any(s.solvable for s in seeds) else None,
-        statistics.censored_median(episodes),
-        statistics.censored_median(steps),
+        sum(bool(seed.solved_at) for seed in seeds) if criterion else None,
+        statistics.censored_median([episodes for episodes, _ in times]),
+        statistics.censored_median([steps for _, steps in times]),
+        row.phase,
+        unit,
+        identical,
+        unscored,
+        _in_words(criterion) if criterion else None,
         finals,
     )
 
 
-def _curve(series: list[Series], holds: list[bool]) -> Curve | None:
-    """A run that finished early, as on solving its task, holds its last value to the end."""
+def _score(seed: Seed, unit: Unit) -> float | None:
+    if seed.done and unit == "return" and len(seed.returns):
+        return float(seed.returns[-WINDOW:].mean())
+    if seed.done and unit != "return" and len(seed.blocks[0]):
+        return mean_reward(list(zip(*(part.tolist() for part in seed.blocks), strict=True)))
+    return None
+
+
+def _same(one: Seed, other: Seed) -> bool:
+    ours, theirs = ((seed.steps, seed.returns, *seed.blocks) for seed in (one, other))
+    return all(map(np.array_equal, ours, theirs))
+
+
+def _in_words(rule: Criterion) -> str:
+    if rule.successes is None:
+        return f"a mean return of {rule.threshold:g} over {rule.window} episodes"
+    return f"a return of {rule.threshold:g} in {rule.successes} of {rule.window} episodes"
+
+
+def _rates(seed: Seed) -> Series:
+    lengths, rewards = seed.blocks
+    return lengths.cumsum(), rewards / lengths
+
+
+def _curve(series: list[Series], weights: list[NDArray[Any]] | None = None) -> Curve | None:
+    """A seed counts at a point only if it got that far."""
     last = max((int(x.max()) for x, _ in series if len(x)), default=0)
     if not last:
         return None
@@ -150,6 +182,12 @@ def _curve(series: list[Series], holds: list[bool]) -> Curve | None:
     points = min(_MOST_POINTS, max(longest // _LEAST_IN_A_POINT, min(longest, 20)))
     edges = np.unique(np.linspace(0, last, points + 1)[1:].round().clip(1))
     rows = [
-        statistics.binned(x, y, edges, hold) for (x, y), hold in zip(series, holds, strict=True)
+        statistics.binned(x, y, edges, weights[number] if weights else None)
+        for number, (x, y) in enumerate(series)
     ]
-    return Curve(edges, statistics.mean_curve(np.array(rows)))
+    return curve_of(edges, np.array(rows))
+
+
+def curve_of(x: NDArray[Any], seeds: NDArray[Any]) -> Curve:
+    """The mean of [seeds, points], with its interval."""
+    return Curve(x, statistics.mean_curve(seeds), np.isfinite(seeds).sum(0))

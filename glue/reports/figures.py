@@ -1,21 +1,24 @@
 """Figures, made without pyplot and so without a display."""
 
 import math
+import sys
 import textwrap
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.metadata import entry_points
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter
-from numpy.typing import NDArray
 
+from ..core.errors import listing
 from .analysis import Analysis, Curve
-from .statistics import mean_curve
+from .fonts import fonts_for
 
 Draw = Callable[[Sequence[Analysis]], Figure]
 
@@ -33,9 +36,20 @@ _STYLE: Any = {
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
-    with matplotlib.rc_context(_STYLE):
-        yield
+def house_style(labels: Iterable[str]) -> Iterator[None]:
+    fonts = fonts_for(labels)
+    style = _STYLE | {"font.family": fonts.families}
+    with warnings.catch_warnings():
+        if fonts.missing:
+            style["svg.fonttype"] = "none"  # so that a browser draws them with its own fonts
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+            print(
+                f"glue: no font here has {listing(sorted(fonts.missing))}, so the PNG figures "
+                "show boxes for them. Install one, such as Noto, and run `glue report` again.",
+                file=sys.stderr,
+            )
+        with matplotlib.rc_context(style):
+            yield
 
 
 def study_figure(name: str | None) -> Draw | None:
@@ -58,18 +72,17 @@ def look(number: int) -> dict[str, Any]:
     return {"color": _COLOURS[colour], "linestyle": _DASHES[dashes % len(_DASHES)]}
 
 
-def curve(x: NDArray[Any], seeds: NDArray[Any]) -> Curve:
-    """The mean of [seeds, points], with its interval."""
-    return Curve(x, mean_curve(seeds))
-
-
 def plot(axes: Axes, curves: Sequence[Curve | None], x_label: str, y_label: str) -> None:
+    """A line is faint where some of its seeds have no value, since the rest are no fair sample."""
     for number, each in enumerate(curves):
         if each:
-            marker = "o" if len(each.x) == 1 else ""
-            axes.plot(each.x, each.mean.value, linewidth=1.3, marker=marker, **look(number))
-            colour = look(number)["color"]
-            axes.fill_between(each.x, each.mean.low, each.mean.high, color=colour, alpha=0.18, lw=0)
+            x, (mean, low, high), style = each.x, each.mean, look(number)
+            complete = each.seeds == each.seeds.max()
+            if not complete.all():
+                axes.plot(x, mean, linewidth=0.8, alpha=0.45, **style)
+            marker = "o" if complete.sum() == 1 else ""
+            axes.plot(x, np.where(complete, mean, np.nan), linewidth=1.3, marker=marker, **style)
+            axes.fill_between(x, low, high, complete, color=style["color"], alpha=0.18, lw=0)
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
 
@@ -84,9 +97,11 @@ def legend(figure: Figure, labels: Sequence[str]) -> None:
 
 
 def learning_curves(analyses: Sequence[Analysis]) -> Figure:
-    figure, (left, right) = panels(2, 2)
-    plot(left, [each.by_episode for each in analyses], "episode", "return")
-    plot(right, [each.by_step for each in analyses], "step", "return")
+    unit = analyses[0].summary.unit
+    figure, grid = panels(2 if unit == "return" else 1, 2)
+    if unit == "return":
+        plot(grid[0], [each.by_episode for each in analyses], "episode", unit)
+    plot(grid[-1], [each.by_step for each in analyses], "step", unit)
     figure.suptitle(analyses[0].group.task)
     legend(figure, [each.group.agent for each in analyses])
     return figure

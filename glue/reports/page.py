@@ -8,12 +8,14 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from ..core.errors import ParameterError
 from ..core.parameters import as_text
 from ..results.files import replacing, writing
 from ..results.folders import slug
+from ..results.summary import WINDOW
 from . import figures, tables
-from .analysis import FINAL_EPISODES, Analysis, analyse
-from .runs import Collection, Group
+from .analysis import Analysis
+from .grouping import Collection
 
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -28,26 +30,25 @@ pre { background: #f4f5f6; padding: .6rem; white-space: pre-wrap; overflow-wrap:
 p { color: #555; font-size: 13px; } summary { cursor: pointer; }
 </style>"""
 _METHOD = (
-    f"A seed's score is its mean return over its last {FINAL_EPISODES} episodes, and IQM is the "
-    "mean of the middle half of the scores. A run that failed or is unfinished scores the lowest "
-    "return of any episode on its task, and counts as never solving it. Times to solve are medians "
-    "over all seeds. Curves are means over seeds, and a run that stopped on solving its task holds "
-    "its last value. A metric's figure is the median over seeds of its mean in those episodes. "
-    "Intervals are 95% bootstraps over seeds."
+    f"A seed's score is its mean return over its last {WINDOW} whole episodes, and IQM is the "
+    "mean of the middle half of the scores. A run that failed or is unfinished "
+    "scores the lowest return of any episode on its task, and counts as never solving it. Times to "
+    "solve are medians over all seeds. Curves are means over the seeds that got that far, and are "
+    "faint where some did not. A metric's figure is the median over seeds of its mean in their "
+    "last episodes. Intervals are 95% bootstraps over seeds."
 )
-
-
-def analyse_all(collection: Collection) -> list[Analysis]:
-    tasks = dict.fromkeys(group.task for group in collection.groups)
-    return [
-        each for task in tasks for each in analyse([g for g in collection.groups if g.task == task])
-    ]
+_BEGINNINGS = {"summary.csv": b"task,agent,seeds,", "report.html": _HEAD[:100].encode()}
 
 
 def write_report(collection: Collection, analyses: Sequence[Analysis], out: Path) -> Path:
+    for name, beginning in _BEGINNINGS.items():
+        with writing(out / name):
+            if (out / name).exists() and beginning not in (out / name).read_bytes()[:200]:
+                raise ParameterError(f"{out / name} is not glue's own; move it, or give --out")
     with writing(out):
         (out / "figures").mkdir(parents=True, exist_ok=True)
-    with figures.house_style():
+    labels = (text for a in analyses for text in (a.group.task, a.group.agent, *a.metrics))
+    with figures.house_style(labels):
         page = "\n".join(_page(collection, analyses, out))
     for name, text in (
         ("summary.csv", tables.as_csv([a.summary for a in analyses])),
@@ -62,7 +63,9 @@ def _page(collection: Collection, analyses: Sequence[Analysis], out: Path) -> It
     title = " and ".join(study.title for study in collection.studies) or "Results"
     yield from (_HEAD, _tag("title", title), _tag("h1", title))
     yield _table(tables.HEADINGS, (tables.row(each.summary) for each in analyses))
-    yield _tag("p", _METHOD)
+    for problem in collection.problems:
+        yield _tag("pre", f"Left out of the results: {problem}")
+    yield _tag("p", " ".join([_METHOD, *tables.notes([each.summary for each in analyses])]))
     for study in collection.studies:
         yield _tag("pre", study.command)
         draw = figures.study_figure(study.figure)
@@ -76,7 +79,7 @@ def _page(collection: Collection, analyses: Sequence[Analysis], out: Path) -> It
             yield _figure(figure, out, f"{name}-metrics-{part}", f"Metrics on {task}")
         yield from _final_metrics(some)
         for each in some:
-            yield from _details(each.group)
+            yield from _details(each)
 
 
 def _final_metrics(analyses: Sequence[Analysis]) -> Iterator[str]:
@@ -88,19 +91,27 @@ def _final_metrics(analyses: Sequence[Analysis]) -> Iterator[str]:
 
     if names := list(dict.fromkeys(name for each in analyses for name in each.summary.metrics)):
         headings = [
-            f"metric, in the last {FINAL_EPISODES} episodes",
+            f"metric, in the last {WINDOW} episodes",
             *(each.group.agent for each in analyses),
         ]
         yield _table(headings, ([name, *(cell(each, name) for each in analyses)] for name in names))
 
 
-def _details(group: Group) -> Iterator[str]:
+def _details(analysis: Analysis) -> Iterator[str]:
+    group, criterion = analysis.group, analysis.summary.criterion
     failed = [run for run in group.runs if not run.done]
     yield "<details open>" if failed else "<details>"
     yield _tag("summary", f"{group.agent}: parameters and command")
     for run in failed:
         reason = (run.manifest.error or run.manifest.outcome) if run.manifest else "not run"
         yield _tag("pre", f"Seed {run.seed}: {reason}")
+    folders = dict.fromkeys(run.folder.parent.name for run in group.runs)
+    yield _tag("p", f"Its runs are in {', '.join(folders)}.")
+    if criterion:
+        yield _tag("p", f"The task counts as solved at {criterion}.")
+    phases = [phase for run in group.runs if run.manifest for phase in run.manifest.phases]
+    if any(phase.evaluated_on == "training instance" for phase in phases):
+        yield _tag("p", "Evaluation played on the instance of the task that training used.")
     rows = (
         [
             role,

@@ -42,27 +42,26 @@ def mean_curve(curves: Floats) -> Estimate:
     return Estimate(mean, *np.percentile(resampled, [2.5, 97.5], axis=0))
 
 
-def binned(positions: NDArray[Any], values: Floats, edges: NDArray[Any], hold: bool) -> Floats:
+def binned(
+    positions: NDArray[Any],
+    values: Floats,
+    edges: NDArray[Any],
+    weights: NDArray[Any] | None = None,
+) -> Floats:
     """The mean of `values` up to each edge from the last. An empty bin repeats the one before.
 
-    After the last value there is NaN, unless `hold`.
+    Before the first value and after the last there is NaN.
     """
     places = np.searchsorted(edges, positions)
-    counts = np.bincount(places, minlength=len(edges))
+    counts = np.bincount(places, weights, len(edges))
     with np.errstate(invalid="ignore"):
-        means = np.bincount(places, values, len(edges)) / counts
+        means = (
+            np.bincount(places, values if weights is None else values * weights, len(edges))
+            / counts
+        )
     filled: Floats = means[np.maximum.accumulate(np.where(counts, np.arange(len(edges)), 0))]
-    if not hold:
-        filled[places.max(initial=-1) + 1 :] = np.nan
+    filled[places.max(initial=-1) + 1 :] = np.nan
     return filled
-
-
-def first_solved(successes: NDArray[np.bool_], needed: int, window: int) -> int | None:
-    """The first episode, from 1, with `needed` successes among the last `window`."""
-    totals = np.cumsum(successes.astype(np.int64))
-    totals[window:] -= totals[:-window].copy()
-    solved = np.flatnonzero(totals >= needed)
-    return int(solved[0]) + 1 if len(solved) else None
 
 
 def censored_median(times: list[int | None]) -> float | None:

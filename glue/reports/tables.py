@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import asdict
@@ -29,7 +29,10 @@ def row(summary: Summary) -> list[str]:
     bounds = [
         number(b, 3) for b in (summary.iqm, summary.iqm_low, summary.iqm_high) if b is not None
     ]
-    iqm = "{} [{}, {}]".format(*bounds) if bounds else ""
+    iqm = "{} [{}, {}]".format(*bounds) if len(bounds) > 1 else "".join(bounds)
+    iqm += " per step" if iqm and summary.unit != "return" else ""
+    iqm += f"none: {summary.unscored} of the seeds ended no episode" if summary.unscored else ""
+    iqm += " (identical seeds)" if summary.identical else ""
     solving = ["", "", ""]
     if summary.solved is not None:
         times = summary.median_episodes_to_solve, summary.median_steps_to_solve
@@ -38,6 +41,16 @@ def row(summary: Summary) -> list[str]:
             *(number(t) if t else "not reached" for t in times),
         ]
     return [summary.task, summary.agent, str(summary.seeds), str(summary.failed), iqm, *solving]
+
+
+def notes(summaries: Sequence[Summary]) -> Iterator[str]:
+    if any(summary.identical for summary in summaries):
+        yield (
+            "Where the seeds are identical, each had the same returns in the same order, so there "
+            "is no interval. If that is a surprise, a component may be ignoring its seed."
+        )
+    if any(summary.unit != "return" for summary in summaries):
+        yield "Where no episode ended, the score is the reward per step in the last tenth of a run."
 
 
 def as_csv(summaries: Sequence[Summary]) -> str:

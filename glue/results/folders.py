@@ -13,10 +13,12 @@ from ..core.errors import ParameterError
 from . import manifest
 from .files import writing
 
+_BOOKKEEPING = (".json", ".csv", ".log", ".msgpack")
+
 
 def slug(text: str) -> str:
-    """A part of a file name that is safe whatever the text."""
-    return re.sub(r"[^A-Za-z0-9_.=-]+", "-", text).strip("-.")[:40] or "x"
+    """A part of a file name that is safe whatever the text, and keeps its letters."""
+    return re.sub(r"[^\w.=-]+", "-", text).strip("-.")[:40] or "x"
 
 
 def new_out(*names: str) -> Path:
@@ -55,11 +57,26 @@ def _make(path: Path) -> bool:
     return True
 
 
-def discard(folder: Path) -> None:
-    """Remove the folder of a run that was refused, and its parent if that is then empty."""
-    shutil.rmtree(folder, ignore_errors=True)
-    with suppress(OSError):
-        folder.parent.rmdir()
+def discard(folder: Path, with_parent: bool) -> None:
+    """Remove the folder of a run that was refused, unless it holds more than such a run leaves."""
+    files = list(folder.iterdir())
+    if all(file.suffix in _BOOKKEEPING or file.name == "tensorboard" for file in files):
+        shutil.rmtree(folder, ignore_errors=True)
+    if with_parent:
+        with suppress(OSError):
+            folder.parent.rmdir()
+
+
+def set_aside(folder: Path) -> None:
+    """Make way for another try at a run. What the earlier one left goes to `earlier`, beside it."""
+    if not folder.exists():
+        return
+    os.close(hold(folder))
+    places = (folder.parent / "earlier" / f"{folder.name}-try-{n}" for n in itertools.count(1))
+    place = next(place for place in places if not place.exists())
+    with writing(place):
+        place.parent.mkdir(exist_ok=True)
+        folder.rename(place)
 
 
 def find_run(path: Path) -> Path:

@@ -10,18 +10,18 @@ NAME = "study.json"
 
 
 class Cell(msgspec.Struct):
-    """One agent on one task. `files` has the hashes that its runs' components must have had."""
+    """One agent on one task."""
 
     task: str
     agent: str
     folder: str
-    files: dict[str, dict[str, str]]
 
 
 class Index(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     title: str
     command: str
+    source: str | None = None  # the study's file, relative to the folder
     seeds: list[int]
     cells: list[Cell]
     figure: str | None = None

@@ -1,22 +1,20 @@
-"""run.json: what was run, with what, and how it ended."""
+"""run.json: what was run, with what, what it achieved, and how it ended."""
 
-import platform
-from collections.abc import Mapping
+import itertools
 from datetime import UTC, datetime
-from functools import cache
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
 
 from ..core.errors import Role
-from ..protocol.messages import VERSION
+from ..core.solving import Criterion
 from .formats import FORMAT, read_json, write_json
 
 NAME = "run.json"
-Cause = Literal["init", "swap"]
+Cause = Literal["init", "swap", "upgrade"]
 Outcome = Literal["running", "done", "interrupted", "failed"]
+Instance = Literal["second instance", "training instance"]
 
 
 class Choice(msgspec.Struct, omit_defaults=True):
@@ -27,34 +25,65 @@ class Choice(msgspec.Struct, omit_defaults=True):
     texts: dict[str, str] = {}
 
 
-class Component(msgspec.Struct):
-    """A component as it ran, with all its parameters and the SHA-256 of its files."""
+class Component(msgspec.Struct, omit_defaults=True):
+    """A component as it ran, with all its parameters and the digests of the files that it names.
+
+    `served` says what stood behind an address: the component's own name, and its parameters.
+    `loaded` tells one saved agent from another that was later saved in the same place.
+    """
 
     name: str
     params: dict[str, Any]
     files: dict[str, str]
     capabilities: list[str]
     given: Choice
+    served: dict[str, Any] = {}
+    loaded: str = ""
 
 
 class Phase(msgspec.Struct, omit_defaults=True):
-    """The episodes from one `rl_init` or swap to the next."""
+    """The episodes from one `rl_init`, swap or upgrade to the next. Episodes are numbered from 1.
+
+    An upgrade has only its new `versions`. The results of its episodes are in the phase before.
+
+    Attributes:
+        rows_before: how many rows of the tables of evaluation and metrics came before it.
+        cut: its episodes that a step budget or an interruption cut short, which are not scored.
+        criterion: the rule by which its task counts as solved, and `solved_at` the episode.
+        evaluated_on: which instance of the task `rl_evaluate` used.
+    """
 
     first_episode: int
     cause: Cause
     env_seed: int
-    success: float | None  # the task's own threshold
     swapped: dict[Role, Component] = {}
+    versions: dict[str, str] = {}
+    rows_before: dict[str, int] = {}
+    cut: list[int] = []
+    criterion: Criterion | None = None
+    solved_at: int | None = None
+    evaluated_on: Instance | None = None
+
+
+class Commit(msgspec.Struct):
+    commit: str
+    modified: bool
 
 
 class Manifest(msgspec.Struct, kw_only=True):
+    """`files` has a digest for each file that the run read, by its path from `directory`."""
+
     format: int = FORMAT
     seed: int
     transport: str
     components: dict[Role, Component] = {}
     load_agent: str | None = None
+    keep_layout: bool = False
     phases: list[Phase] = []
+    directory: str | None = None
+    files: dict[str, str] = {}
     versions: dict[str, str] = {}
+    git: Commit | None = None
     started: str
     resumed: list[str] = []
     ended: str | None = None
@@ -69,24 +98,22 @@ class Manifest(msgspec.Struct, kw_only=True):
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
-        return read_json(folder / NAME, cls)
+        from .migration import migrate_manifest  # which builds on this module
 
-    def was_made_of(self, files: Mapping[str, Mapping[str, str]]) -> bool:
-        """Whether each component that got as far as running had these files."""
-        return all(
-            files.get(role, part.files) == part.files for role, part in self.components.items()
-        )
+        return read_json(folder / NAME, cls, migrate_manifest)
+
+    def phase_numbers(self, phase: Phase) -> range:
+        """What the tables' `phase` column has for this phase, and for upgrades in its course."""
+        first = next(n for n, each in enumerate(self.phases, start=1) if each is phase)
+        upgrades = itertools.takewhile(lambda each: each.cause == "upgrade", self.phases[first:])
+        return range(first, first + 1 + len(list(upgrades)))
+
+
+def spans(phases: list[Phase]) -> list[tuple[Phase, Phase | None]]:
+    """Each phase that has results of its own, with the next such one."""
+    own = [phase for phase in phases if phase.cause != "upgrade"]
+    return list(zip(own, [*own[1:], None], strict=False))
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
-
-
-@cache
-def versions() -> dict[str, str]:
-    packages = ("glue-rl", "numpy", "gymnasium", "torch")
-    return {
-        "protocol": str(VERSION),
-        "python": platform.python_version(),
-        **{package: version(package) for package in packages},
-    }

@@ -11,39 +11,63 @@ from numpy.typing import NDArray
 
 from ..core.board import Board
 from ..core.errors import BadValueError
+from ..core.solving import LONGEST_WINDOW, Criterion, Judge
 from .files import Table, replacing, writing
+from .manifest import Cause, Component, Phase, spans
 
 HEADERS = {
     "episodes": "episode,steps,return,terminal,phase",
     "evaluation": "episode,total_steps,steps,return,terminal",
     "metrics": "episode,name,value",
+    "rewards": "total_steps,steps,reward,phase",
 }
-RETURNS_KEPT = 1000
 _SMOOTHING = 50  # episodes, for the return in the progress bar
 
 
 class Books(msgspec.Struct):
-    """The recorder's counts, and the length of each table, at one moment."""
+    """The recorder's counts, and the length of each table, at one moment.
+
+    Attributes:
+        returns: those of the latest whole episodes since `rl_init`.
+        before_init: the episodes and steps before the latest `rl_init`.
+        steps_before_phase: likewise, for the latest init or swap.
+        longest: the steps of the longest whole episode since then, or 0 if none has ended.
+        unfinished: the steps and the return of an episode that was under way.
+        reported: how much of that the table of rewards has.
+    """
 
     episodes: int = 0
     steps: int = 0
     rollouts: int = 0
+    metrics: int = 0
     returns: list[float] = []
     sizes: dict[str, int] = {}
+    phases: list[Phase] = []
+    before_init: tuple[int, int] = (0, 0)
+    steps_before_phase: int = 0
+    longest: int = 0
+    unfinished: tuple[int, float] = (0, 0.0)
+    reported: tuple[int, float] = (0, 0.0)
 
 
 class FolderRecorder:
-    """Counts episodes, and writes them to `folder` if there is one."""
+    """Counts and judges episodes, and writes them to `folder` if there is one."""
 
     def __init__(self, folder: Path | None, board: Board, books: Books) -> None:
         self.episodes, self.steps, self.rollouts = books.episodes, books.steps, books.rollouts
-        self.returns = deque(books.returns, maxlen=RETURNS_KEPT)
-        self.phase = 0
+        self.returns = deque(books.returns, maxlen=LONGEST_WINDOW)
+        self.phases, self.before_init, self.longest = books.phases, books.before_init, books.longest
+        self._metrics, self._steps_before_phase = books.metrics, books.steps_before_phase
+        self._unfinished, self._reported = books.unfinished, books.reported
+        self._judge: Judge | None = None
         self._folder, self._board = folder, board
         self._tables = {
             name: Table(folder and folder / f"{name}.csv", header, books.sizes.get(name, 0))
             for name, header in HEADERS.items()
         }
+        if self.phases:
+            self.phase = spans(self.phases)[-1][0]
+            self._start_judging()
         board.episodes_done, board.steps_done = self.episodes, self.steps
         board.recent_return = books.returns[-1] if books.returns else 0
 
@@ -51,16 +75,59 @@ class FolderRecorder:
         """Write the headers; or, in a resumed run, drop the rows that will be played again."""
         for table in self._tables.values():
             table.begin()
+        if self._unfinished[0]:
+            self.episode(*self._unfinished, terminal=False, cut=True)
 
-    def episode(self, steps: int, total: float, terminal: bool) -> None:
-        row = f"{self.episodes + 1},{steps},{total!r},{terminal:d},{self.phase}\n"
+    def begin_phase(self, cause: Cause, env_seed: int, swapped: dict[Any, Component]) -> None:
+        if cause == "init":
+            self.before_init = self.episodes, self.steps
+            self.returns.clear()
+        before = {"evaluation": self.rollouts, "metrics": self._metrics} if self.phases else {}
+        self.phase = Phase(self.episodes + 1, cause, env_seed, swapped, rows_before=before)
+        self.phases.append(self.phase)
+        self._steps_before_phase, self.longest = self.steps, 0
+
+    def begin_upgrade(self, versions: dict[str, str]) -> None:
+        self.phases.append(Phase(self.episodes + 1, "upgrade", self.phase.env_seed, {}, versions))
+
+    def judge_by(self, criterion: Criterion | None) -> None:
+        """Hold this phase's further episodes to a rule. Under the same rule, its verdict stands."""
+        if criterion != self.phase.criterion:
+            self.phase.criterion, self.phase.solved_at = criterion, None
+        self._start_judging()
+
+    def episode(self, steps: int, total: float, terminal: bool, cut: bool) -> None:
+        """A `cut` episode counts toward budgets, but has no say in any score."""
+        if cut:
+            self.progress(steps, total)
+        row = f"{self.episodes + 1},{steps},{total!r},{terminal:d},{len(self.phases)}\n"
         self._tables["episodes"].append(row)
         self.episodes += 1
         self.steps += steps
-        self.returns.append(total)
         board = self._board
         board.episodes_done, board.steps_done = self.episodes, self.steps
+        if cut:
+            self.phase.cut.append(self.episodes)
+            return
+        if steps > self.longest:
+            self.longest = steps
+        self.returns.append(total)
         board.recent_return += (total - board.recent_return) / min(len(self.returns), _SMOOTHING)
+        if self._judge and self._judge.is_solved_by(total):
+            self.phase.solved_at, self._judge = self.episodes, None
+
+    def progress(self, steps: int, total: float) -> int:
+        """Until an episode ends, record reward in blocks of 10 steps, and later in longer ones."""
+        if self.longest:
+            return 0
+        if (block := steps - self._reported[0]) > 0:
+            reward = total - self._reported[1]
+            row = f"{self.steps + steps},{block},{reward!r},{len(self.phases)}\n"
+            self._tables["rewards"].append(row)
+        self._reported = steps, total
+        so_far = self.steps - self._steps_before_phase + steps
+        length: int = 10 ** max(1, len(str(so_far)) - 3)
+        return steps + length - so_far % length
 
     def evaluation(self, steps: int, total: float, terminal: bool) -> None:
         row = f"{self.episodes},{self.steps},{steps},{total!r},{terminal:d}\n"
@@ -71,6 +138,7 @@ class FolderRecorder:
         # The prefix also keeps a spreadsheet from taking a name for a formula.
         rows = (f"{self.episodes},{_cell(f'{source}.{k}')},{v!r}\n" for k, v in values.items())
         self._tables["metrics"].append("".join(rows))
+        self._metrics += len(values)
 
     def array(self, name: str, array: NDArray[Any]) -> None:
         if not re.fullmatch(r"\w[\w.-]{0,99}", name):
@@ -81,16 +149,34 @@ class FolderRecorder:
             with replacing(self._folder / "arrays" / f"{name}.npy") as file:
                 np.save(file, array, allow_pickle=False)
 
-    def books(self) -> Books:
+    def books(self, unfinished: tuple[int, float]) -> Books:
         """Settle the tables on disk, and say where they stand."""
         for table in self._tables.values():
             table.sync()
-        sizes = {name: table.size for name, table in self._tables.items()}
-        return Books(self.episodes, self.steps, self.rollouts, list(self.returns), sizes)
+        return Books(
+            episodes=self.episodes,
+            steps=self.steps,
+            rollouts=self.rollouts,
+            metrics=self._metrics,
+            returns=list(self.returns),
+            sizes={name: table.size for name, table in self._tables.items()},
+            phases=self.phases,
+            before_init=self.before_init,
+            steps_before_phase=self._steps_before_phase,
+            longest=self.longest,
+            unfinished=unfinished,
+            reported=self._reported,
+        )
 
     def close(self) -> None:
         for table in self._tables.values():
             table.close()
+
+    def _start_judging(self) -> None:
+        phase, self._judge = self.phase, None
+        if phase.criterion and phase.solved_at is None:
+            whole = self.episodes + 1 - phase.first_episode - len(phase.cut)
+            self._judge = Judge(phase.criterion, list(self.returns)[-whole:] if whole else ())
 
 
 def _cell(text: str) -> str:

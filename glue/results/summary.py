@@ -1,40 +1,122 @@
-"""How a run began and ended, read from the two ends of its tables, however long they are."""
+"""How each phase of a run began and ended, read from just those rows, however long its tables."""
 
+import bisect
 import csv
+import itertools
 import os
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
+from .manifest import Manifest, Phase, spans
 from .series import read_series
 
 WINDOW = 100
-_END_BYTES = 1 << 19
+SHARE_OF_STEPS = 0.1  # the window, where no episode ends
 
 
 class Change(NamedTuple):
-    """A mean over the first episodes and over the last; None where nothing was recorded."""
+    """A mean over the first window and over the last; None where nothing was recorded."""
 
     name: str
     first: float | None
     last: float | None
 
 
-def summarise(folder: Path, episodes: int) -> tuple[int, list[Change]]:
-    """The window's length, and the change in return, length and each metric across the run."""
-    window = max(1, min(WINDOW, episodes // 2))
-    first = _means(folder, range(1, window + 1), from_end=False)
-    last = _means(folder, range(episodes - window + 1, episodes + 1), from_end=True)
-    return window, [Change(name, first.get(name), last.get(name)) for name in first | last]
+class PhaseSummary(NamedTuple):
+    number: int
+    phase: Phase
+    window: str
+    changes: list[Change]
 
 
-def _means(folder: Path, episodes: range, from_end: bool) -> dict[str, float]:
-    series = read_series(lambda table: _rows(folder / f"{table}.csv", episodes, from_end))
-    return {name: sum(value for _, value in some) / len(some) for name, some in series.items()}
+def summarise(folder: Path, manifest: Manifest, most: int) -> Iterator[PhaseSummary]:
+    """The change in return, length and each metric, across each of the last `most` phases."""
+    for phase, following in spans(manifest.phases)[-most:]:
+        tables = _PhaseTables(folder, phase, following)
+        episodes = range(
+            phase.first_episode, following.first_episode if following else manifest.episodes + 1
+        )
+        if count := len(episodes) - len(phase.cut):
+            size = max(1, min(WINDOW, count // 2))
+            whole = (n for n in episodes if n not in tables.cut)
+            first_end = next(itertools.islice(whole, size - 1, None))
+            whole = (n for n in reversed(episodes) if n not in tables.cut)
+            last_start = next(itertools.islice(whole, size - 1, None))
+            first = tables.means(range(episodes.start, first_end + 1))
+            last = tables.means(range(last_start, episodes.stop))
+            window = f"{size} episode{'s' * (size > 1)}"
+        else:
+            first, last = _reward_per_step(folder, manifest.phase_numbers(phase))
+            last |= tables.means(range(episodes.start - 1, episodes.stop), with_cut=True)
+            window = "tenth of the steps" if episodes else "(no training)"
+        changes = [Change(name, first.get(name), last.get(name)) for name in first | last]
+        yield PhaseSummary(manifest.phase_numbers(phase).start, phase, window, changes)
 
 
-def _rows(path: Path, episodes: range, from_end: bool) -> list[list[str]]:
-    with path.open("rb") as file:
-        file.seek(max(0, file.seek(0, os.SEEK_END) - _END_BYTES) if from_end else 0)
-        # The first line is the header or a part of a row, and the last is empty or a part.
-        lines = file.read(_END_BYTES).split(b"\n")[1:-1]
-    return [row for row in csv.reader(map(bytes.decode, lines)) if int(row[0]) in episodes]
+class _PhaseTables:
+    def __init__(self, folder: Path, phase: Phase, following: Phase | None) -> None:
+        self._folder, self._phase, self._following = folder, phase, following
+        self.cut = set(phase.cut)
+
+    def means(self, episodes: range, with_cut: bool = False) -> dict[str, float]:
+        """What a cut episode itself gave counts only `with_cut`, and its return never."""
+
+        def counts(table: str, row: list[str]) -> bool:
+            if table == "episodes":
+                return not with_cut and int(row[0]) not in self.cut
+            of_the_episode = table == "metrics" and not row[1].startswith("experiment.")
+            return with_cut or not (of_the_episode and int(row[0]) in self.cut)
+
+        series = read_series(lambda t: [row for row in self._rows(t, episodes) if counts(t, row)])
+        return {name: sum(value for _, value in some) / len(some) for name, some in series.items()}
+
+    def _rows(self, table: str, episodes: range) -> Iterator[list[str]]:
+        with (self._folder / f"{table}.csv").open("rb") as file:
+            start, stop = _offset_of(file, episodes.start), _offset_of(file, episodes.stop)
+            if table != "episodes":  # rows at a phase's edge may belong to either side of it
+                start = max(start, _offset_of_row(file, self._phase.rows_before.get(table, 0)))
+                if self._following:
+                    stop = min(stop, _offset_of_row(file, self._following.rows_before[table]))
+            file.seek(start)
+            return csv.reader(file.read(max(0, stop - start)).decode().split("\n")[:-1])
+
+
+def _offset_of(file: BinaryIO, episode: int) -> int:
+    """Where the first row of this episode, or of a later one, begins."""
+
+    def episode_after(offset: int) -> int:
+        file.seek(offset)
+        file.readline()
+        return int(file.readline().partition(b",")[0] or episode)
+
+    file.seek(bisect.bisect_left(range(file.seek(0, os.SEEK_END)), episode, key=episode_after))
+    file.readline()
+    return file.tell()
+
+
+def _offset_of_row(file: BinaryIO, row: int) -> int:
+    file.seek(0)
+    next(itertools.islice(file, row, None), None)
+    return file.tell()
+
+
+def _reward_per_step(folder: Path, numbers: range) -> tuple[dict[str, float], dict[str, float]]:
+    with (folder / "rewards.csv").open(newline="") as file:
+        rows = [row for row in list(csv.reader(file))[1:] if int(row[3]) in numbers]
+    blocks = [(int(row[1]), float(row[2])) for row in rows]
+    if not blocks:
+        return {}, {}
+    first, last = (mean_reward(some) for some in (blocks[::-1], blocks))
+    return {"reward per step": first}, {"reward per step": last}
+
+
+def mean_reward(blocks: list[tuple[int, float]]) -> float:
+    """The reward per step in the fewest last blocks that hold a tenth of all the steps."""
+    wanted = SHARE_OF_STEPS * sum(steps for steps, _ in blocks)
+    all_steps, all_reward = 0, 0.0
+    for steps, reward in reversed(blocks):
+        all_steps, all_reward = all_steps + steps, all_reward + reward
+        if all_steps >= wanted:
+            break
+    return all_reward / all_steps

@@ -10,7 +10,7 @@ from ..protocol.codec import Encoded, joined
 from ..protocol.messages import Fault
 from ..results.manifest import Component, Phase
 
-CALLS = ("start", "release", "introduce", "begin_phase", "conclude")
+CALLS = ("start", "release", "introduce", "depend", "upgrades", "set_phases", "conclude")
 
 
 class Control(Protocol):
@@ -22,7 +22,14 @@ class Control(Protocol):
 
     def introduce(self, *, role: Role, component: Component) -> None: ...
 
-    def begin_phase(self, *, phase: Phase) -> None: ...
+    def depend(self, *, files: dict[str, str | None], versions: dict[str, str]) -> None:
+        """Add to the run's fingerprint."""
+
+    def upgrades(self, *, phases: list[Phase]) -> dict[str, str]:
+        """The libraries that have new versions since a resumed run was in the last of `phases`."""
+
+    def set_phases(self, *, phases: list[Phase]) -> None:
+        """Give every phase so far, with its results, and have run.json written."""
 
     def conclude(self, *, error: Fault | None) -> dict[str, str]:
         """Say that the run is over, with or without an error, and hear its `outcome`."""

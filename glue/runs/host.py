@@ -5,11 +5,12 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from ..core.board import NOBODY, STOP_NOW, Board
+from ..core.board import AGENT, NOBODY, STOP_NOW, Board
 from ..core.errors import (
     GlueError,
     OrderError,
@@ -18,11 +19,13 @@ from ..core.errors import (
     UnsupportedError,
     UsageError,
 )
+from ..core.randomness import OwnProcess
 from ..core.seeds import derive
 from ..processes.conducting import conduct
 from ..processes.connection import hello_patience, patience
+from ..processes.dependencies import DependencyWatch
 from ..processes.lifetime import lifetime
-from ..processes.loading import blaming, load
+from ..processes.loading import blaming, load_seeded
 from ..processes.names import locate
 from ..protocol.caller import Caller
 from ..protocol.codec import unpack
@@ -48,12 +51,16 @@ class Host:
     def __init__(
         self, plan: Plan, control: Control, private: Path, classes: Mapping[str, type]
     ) -> None:
-        self.dispatcher = Dispatcher(handlers_of(self, "hello", "bye"), self._refused)
+        self.dispatcher = Dispatcher(
+            handlers_of(self, "hello", "dependencies", "bye"), self._refused
+        )
         self.failure: GlueError | None = None
         self._plan, self._control, self._board = plan, control, shared_board(private)
-        self._venue = Venue(plan, control, self._board, private, self._check_stop, classes)
+        watch = DependencyWatch(since_start=plan.transport == "inprocess") if plan.folder else None
+        self._venue = Venue(plan, control, self._board, private, self._check_stop, watch, classes)
         self._stage = Stage(self._venue)
         self._source = locate(plan.experiment.name, "experiment") if plan.experiment else None
+        self._seed = derive(plan.seed, "experiment")
         self._end: AnsweringEnd | None = None
         self._greeted = self._over = self._closed = False
 
@@ -63,7 +70,8 @@ class Host:
         with self._running():
             if source and source.is_python and self._plan.transport == "inprocess":
                 self.open(experiment_here=True)
-                conduct(Caller(DirectLink(self.dispatcher)), lambda: load(source), None)
+                load = partial(load_seeded, source, OwnProcess(), self._seed)
+                conduct(Caller(DirectLink(self.dispatcher)), load, None)
             else:
                 self.open(experiment_here=False)
                 self._serve()
@@ -71,7 +79,7 @@ class Host:
     def open(self, experiment_here: bool) -> None:
         self._stage.summon()
         if not experiment_here:
-            self._wire = self._venue.summon("experiment", "experiment", self._source)
+            self._wire = self._venue.summon("experiment", "experiment", self._source, self._seed)
             self._end = AnsweringEnd(self._wire, self.dispatcher)
         self._stage.open()
 
@@ -112,13 +120,19 @@ class Host:
             hello, self._plan.experiment or Choice(hello.name), self._source, {}
         )
         self._control.introduce(role="experiment", component=record)
+        self._venue.depend_on_named_files(self._source, record)
         self._greeted = True
         may_swap = not (self._plan.resume or (self._source and self._source.form == "attached"))
         handlers = handlers_of(SessionService(self._stage, self._venue, may_swap), "rl_")
         for call, handler in handlers.items():
             self.dispatcher.handlers[call] = traced(call, handler) if self._plan.trace else handler
-        seed, params = derive(self._plan.seed, "experiment"), hello.complete(params)
-        return {"version": VERSION, "seed": seed, "params": params, **self._shortcuts(hello)}
+        params = hello.complete(params)
+        return {"version": VERSION, "seed": self._seed, "params": params, **self._shortcuts(hello)}
+
+    def dependencies(
+        self, machine: str, files: dict[str, str | None], versions: dict[str, str]
+    ) -> None:
+        self._control.depend(files=files, versions=versions)
 
     def _shortcuts(self, hello: Hello) -> dict[str, str | None]:
         end, private = self._end, self._venue.for_shortcuts
@@ -160,12 +174,15 @@ class Host:
                 self._stage.close()
             if self._end:
                 self._end.close(linger=0.2)
+        if self._venue.watch:
+            self._venue.watch.close()
 
     def _keep_results(self, done: bool) -> None:
         if not self._greeted:
             return
         if not done:
-            self._stage.save_agent()
+            env_failed = bool(self.failure and self.failure.role == "environment")
+            self._stage.keep_unfinished(env_failed)
             return
         self._stage.cleanup()
         self._stage.archive.drop_checkpoint()
@@ -200,7 +217,10 @@ class Host:
         self._conclude(error)
 
     def _check_stop(self) -> None:
-        if self._board.stop == STOP_NOW and not self._board.finishing:
+        board = self._board
+        # An agent that is left in the middle of a call can never be asked to save.
+        is_owed_time = board.finishing or (board.unsaved and board.turn == AGENT)
+        if board.stop == STOP_NOW and not is_owed_time:
             raise StoppedError("the run was stopped")
 
 

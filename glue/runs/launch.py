@@ -3,18 +3,20 @@
 import atexit
 import operator
 import os
+import signal
 import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from types import TracebackType
+from types import FrameType, TracebackType
 from typing import Any, Self
 
+from ..core.board import ENVIRONMENT
 from ..core.errors import GlueError, LostError, Role, StoppedError
 from ..processes.conducting import fault_of, greet
-from ..processes.loading import stop_if_importing
-from ..processes.names import locate, name_of
+from ..processes.loading import source_files, stop_if_importing
+from ..processes.names import SCRIPT, locate, name_of
 from ..protocol.caller import Caller
 from ..protocol.dispatcher import DirectLink
 from ..protocol.messages import VERSION, Hello
@@ -36,19 +38,25 @@ class LaunchedSession(Session):
         self.folder = Path(plan.folder) if plan.folder else None
         self._launcher = Launcher(plan, classes)
         self._link: CallingEnd | None = None
-        self._connected = self._closed = False
+        self._connected = self._closed = self._interrupt_is_held = False
         self._last_raised = ""
         self._owner = os.getpid()
         atexit.register(self._close_at_exit)
         try:
             with self._explaining():
                 caller = self._connect()
-                welcome = greet(caller, Hello(VERSION, "experiment", "glue.launch"), self._link)
+                script = source_files(sys.modules.get("__main__")) if plan.folder else {}
+                hello = Hello(VERSION, "experiment", SCRIPT, files=script)
+                welcome = greet(caller, hello, self._link)
         except BaseException as error:
             self._finish(error)
             raise
         super().__init__(caller, welcome["seed"])
         self._connected = True
+        is_default = signal.getsignal(signal.SIGINT) is signal.default_int_handler
+        if self._launcher.host and self.folder and is_default:
+            with suppress(ValueError):  # only the main thread has signals
+                signal.signal(signal.SIGINT, self._hold_interrupt)
 
     def __enter__(self) -> Self:
         return self
@@ -85,10 +93,28 @@ class LaunchedSession(Session):
         if self._closed:
             raise StoppedError("the session is closed")
         try:
-            return super()._call(call, **arguments)
+            result = super()._call(call, **arguments)
         except GlueError:
+            self._raise_held_interrupt()
             with self._explaining():
                 raise
+        self._raise_held_interrupt()
+        return result
+
+    def _hold_interrupt(self, number: int, frame: FrameType | None) -> None:
+        """In-process, Ctrl-C would break into the agent's update, and it could not be saved."""
+        board = self._launcher.board
+        is_needless = not (self._caller.unanswered and board.unsaved and board.turn != ENVIRONMENT)
+        if is_needless or self._launcher.outcome != "running":
+            self._interrupt_is_held = False
+            raise KeyboardInterrupt
+        self._interrupt_is_held = True
+        self._launcher.interrupt()
+
+    def _raise_held_interrupt(self) -> None:
+        if self._interrupt_is_held:
+            self._interrupt_is_held = False
+            raise KeyboardInterrupt
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -109,6 +135,9 @@ class LaunchedSession(Session):
             return
         self._closed = True
         atexit.unregister(self._close_at_exit)
+        if signal.getsignal(signal.SIGINT) == self._hold_interrupt:
+            with suppress(ValueError):
+                signal.signal(signal.SIGINT, signal.default_int_handler)
         launcher = self._launcher
         try:
             self._take_leave(error)
@@ -143,7 +172,7 @@ def launch(
     *,
     agent_params: Mapping[str, Any] | None = None,
     env_params: Mapping[str, Any] | None = None,
-    seed: int = 0,
+    seed: int | None = None,
     out: Where | None = None,
     transport: Transport = "auto",
     timeout: float | None = None,
@@ -153,6 +182,7 @@ def launch(
     """Start an agent and an environment, and return the session that drives them.
 
     Each is a name, as on the command line, or a class. Files are written only if `out` is given.
+    With no `seed`, the run's is 0, and a task keeps the layout that a loaded agent learned on it.
     """
     stop_if_importing()
     classes: dict[str, type] = {}
@@ -169,13 +199,15 @@ def launch(
         agent=choose("agent", agent, agent_params),
         environment=choose("environment", env, env_params),
         experiment=None,
-        seed=operator.index(seed),
+        seed=operator.index(seed or 0),
         transport=transport,
         timeout=timeout,
         trace=trace,
-        load_agent=None if load_agent is None else os.fspath(load_agent),
+        load_agent=None if load_agent is None else os.path.abspath(load_agent),
+        keep_layout=load_agent is not None and seed is None,
     )
     plan.check()
     if out is not None:
+        plan.made_out = not Path(out).exists()
         plan.folder = str(folders.new_seed_folder(Path(out), plan.seed).absolute())
     return LaunchedSession(plan, classes)

@@ -26,11 +26,9 @@ from . import control
 from .host import Host, shared_board
 from .plan import Plan
 from .record import Record
+from .shutdown import Shutdown
 
 _LOOK = 0.05
-_TO_END_THE_EPISODE = 1.0
-_TO_END_THE_CALL = 2.0
-_TO_CLOSE_AFTER_A_FAILURE = 0.7
 
 
 class Launcher:
@@ -50,7 +48,7 @@ class Launcher:
         self.host: Host | None = None  # only in-process
         self._children: dict[str, Child] = {}
         self._host_child: Child | None = None
-        self._decided_at = 0.0
+        self._shutdown: Shutdown | None = None
         self._deciding = threading.RLock()
         self._decided, self._closed = threading.Event(), threading.Event()
         self._supervisor = Supervisor()
@@ -89,8 +87,14 @@ class Launcher:
     def introduce(self, role: Role, component: Component) -> None:
         self.record.introduce(role, component)
 
-    def begin_phase(self, phase: Phase) -> None:
-        self.record.begin_phase(phase)
+    def depend(self, files: dict[str, str | None], versions: dict[str, str]) -> None:
+        self.record.depend(files, versions)
+
+    def upgrades(self, phases: list[Phase]) -> dict[str, str]:
+        return self.record.upgrades(phases)
+
+    def set_phases(self, phases: list[Phase]) -> None:
+        self.record.set_phases(phases)
 
     def conclude(self, error: Fault | None) -> dict[str, str]:
         if error is None:
@@ -125,7 +129,7 @@ class Launcher:
 
     def is_over(self, timeout: float) -> bool:
         """Wait a while for the host and the experiment to finish."""
-        if self.outcome == "failed" and self._since_decided() > _TO_CLOSE_AFTER_A_FAILURE:
+        if self.outcome == "failed" and self._shutdown and self._shutdown.has_waited_enough():
             return True
         awaited = [self._host_child]
         if self.outcome in ("running", "done"):
@@ -184,7 +188,7 @@ class Launcher:
     def _on_exit(self, label: str, role: Role | None, is_host: bool, child: Child) -> None:
         if child.retired or self.outcome == "interrupted":
             return
-        connected = role in self.record.manifest.components
+        connected = role in self.record.introduced
         if child.status == 0 and role == "experiment" and connected:
             self._decide("done")
         elif not (is_host and child.status == 0 and self.outcome != "running"):
@@ -206,8 +210,11 @@ class Launcher:
     def _decide(self, outcome: Outcome) -> None:
         with self._deciding:
             if self.outcome == "running" or outcome == "failed":
-                self.outcome, self._decided_at = outcome, time.monotonic()
+                if outcome != "done":
+                    self._shutdown = Shutdown(self.board, failed=outcome == "failed")
+                self.outcome = outcome
                 self.board.stop = STOP_BETWEEN_EPISODES if outcome == "interrupted" else STOP_NOW
+                self.board.wake = 1
                 self._decided.set()
 
     def _fail(self, error: GlueError | None) -> None:
@@ -215,9 +222,6 @@ class Launcher:
             if error and self.failure is None:
                 self.failure = error
                 self._decide("failed")
-
-    def _since_decided(self) -> float:
-        return time.monotonic() - self._decided_at
 
     def _check_logs(self) -> None:
         for child in list(self._children.values()):
@@ -234,8 +238,8 @@ class Launcher:
                 role: Role = "agent" if moment[0] == AGENT else "environment"
                 error = CallTimeoutError(f"no reply within the timeout of {self.plan.timeout:g} s")
                 self._fail(board.locate(error.at(role, board.latest_call(role))))
-            if self.outcome == "interrupted" and self._since_decided() > _TO_END_THE_EPISODE:
-                board.stop = STOP_NOW
-                stuck = self._since_decided() > _TO_END_THE_CALL and not board.finishing
-                if stuck and self._host_child:
-                    self._host_child.retire(patience=0, grace=_TO_END_THE_CALL * 2)
+                if self._shutdown and (role == "agent" or board.finishing):
+                    self._shutdown.give_up_saving()
+            board.wake = 1
+            if self._shutdown:
+                self._shutdown.advance(self._host_child)

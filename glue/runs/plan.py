@@ -25,7 +25,12 @@ def plain_params(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class Plan(msgspec.Struct, kw_only=True):
-    """`experiment` is None when the launching script is itself the experiment."""
+    """`experiment` is None when the launching script is itself the experiment.
+
+    Attributes:
+        made_out: glue made the folder above `folder` too, and so may remove it if it is left empty.
+        keep_layout: the task gets the seed with which the loaded agent learned it.
+    """
 
     agent: Choice
     environment: Choice
@@ -35,7 +40,9 @@ class Plan(msgspec.Struct, kw_only=True):
     timeout: float | None = None
     trace: bool = False
     folder: str | None = None
+    made_out: bool = False
     load_agent: str | None = None
+    keep_layout: bool = False
     resume: bool = False
     checkpoint_every: float = 60
     keep_if_refused: bool = False

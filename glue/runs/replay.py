@@ -34,7 +34,9 @@ def replay(
         last |= phase.swapped
     roles: tuple[Role, ...] = ("agent", "environment")
     agent, env = trusted({r: last[r].given for r in roles}, names, ["glue", "watch", str(path)])
-    plan = Plan(agent=agent, environment=env, experiment=None, load_agent=str(folder))
+    plan = Plan(
+        agent=agent, environment=env, experiment=None, load_agent=str(folder), keep_layout=True
+    )
     with LaunchedSession(plan, {}) as session:
         events = {e.name: e for e in session.rl_init(env_seed=manifest.phases[-1].env_seed).events}
         with suppress(UnsupportedError):

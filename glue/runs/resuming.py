@@ -7,8 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from ..core.errors import ParameterError, Role
+from ..core.errors import ParameterError, Role, listing
 from ..processes.names import ROLES, locate, registered
+from ..results import fingerprint
 from ..results.folders import find_run
 from ..results.manifest import Choice, Manifest
 from .plan import Plan
@@ -22,6 +23,7 @@ def plan_to_resume(path: Path, names: Sequence[str | None], **manner: Any) -> Pl
     recorded = {role: manifest.components[role].given for role in ROLES}
     command = ["glue", "run", "--resume", str(path)]
     agent, environment, experiment = trusted(recorded, names, command)
+    refuse_edits(fingerprint.edited_files(fingerprint.seen_from_here(manifest)))
     plan = Plan(
         agent=agent,
         environment=environment,
@@ -29,6 +31,7 @@ def plan_to_resume(path: Path, names: Sequence[str | None], **manner: Any) -> Pl
         seed=manifest.seed,
         folder=str(folder.absolute()),
         load_agent=manifest.load_agent,
+        keep_layout=manifest.keep_layout,
         resume=True,
         **manner,
     )
@@ -46,6 +49,17 @@ def require_resumable(folder: Path, manifest: Manifest) -> None:
         raise ParameterError(f"the experiment {components['experiment'].name} cannot be resumed")
     if "save" not in components["agent"].capabilities:
         raise ParameterError(f"the agent {components['agent'].name} cannot save its state")
+    if any(phase.swapped for phase in manifest.phases):
+        raise ParameterError(f"{folder} swapped a component, which a resumed run may not do")
+
+
+def refuse_edits(edits: Sequence[str]) -> None:
+    if edits:
+        verb = "have" if len(edits) > 1 else "has"
+        raise ParameterError(
+            f"{listing(edits)} {verb} changed since the run began, and its results must come from "
+            "one version. Undo the change, or start a new run from its agent with --load-agent"
+        )
 
 
 def trusted(

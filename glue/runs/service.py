@@ -1,15 +1,18 @@
 """The calls that an experiment makes, as the host answers them."""
 
+import sys
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 import numpy as np
 
 from ..core.board import GO
 from ..core.errors import BadValueError, ParameterError, StoppedError, UnsupportedError, nearest
 from ..core.interfaces import Start, Step
 from ..core.seeds import derive
+from ..core.solving import LONGEST_WINDOW, WINDOW, criterion_for
 from ..core.values import finite_reward, plain, plain_map
 from ..core.values import metrics as checked_metrics
 from ..protocol.services import Count, Map
@@ -17,12 +20,18 @@ from ..results.manifest import Choice
 from .seats import Venue
 from .stage import Stage
 
+Positive = Annotated[int, msgspec.Meta(ge=1)]
+Window = Annotated[int, msgspec.Meta(ge=1, le=LONGEST_WINDOW)]
+
+_LEAST_LIMIT, _TIMES_LONGEST = 10_000, 10
+_LIMIT_BEFORE_TRAINING = 200_000  # above the 108,000 frames of an Atari episode
+
 
 class SessionService:
     def __init__(self, stage: Stage, venue: Venue, may_swap: bool) -> None:
         self._stage, self._loop, self._recorder = stage, stage.loop, stage.recorder
         self._board, self._seed = venue.board, venue.plan.seed
-        self._may_swap = may_swap
+        self._may_swap, self._has_told_of_limit = may_swap, False
 
     def rl_init(self, agent_seed: Count | None = None, env_seed: Count | None = None) -> Map:
         return {"spec": self._stage.init(agent_seed, env_seed).as_data()}
@@ -60,15 +69,30 @@ class SessionService:
         self, max_steps: Count = 0, seed: Count | None = None, options: Map | None = None
     ) -> Map:
         self._between_episodes()
-        return {"terminal": self._loop.episode(max_steps, seed, options)}
+        terminal = self._loop.episode(max_steps or self._default_limit(), seed, options)
+        self._tell_of_default_limit(max_steps)
+        return {"terminal": terminal}
 
-    def rl_episodes(self, count: Count, max_steps: Count = 0, step_budget: Count = 0) -> Map:
+    def rl_episodes(
+        self, count: Count, max_steps: Count = 0, step_budget: Count = 0, until_solved: bool = False
+    ) -> Map:
+        loop, recorder = self._loop, self._recorder
+        loop.env.admit("start")
+        if until_solved and recorder.phase.criterion is None:
+            raise ParameterError(
+                "this task does not say what counts as a success; add -x success=RETURN"
+            )
+
         def play() -> Iterator[bool]:
-            left = step_budget
+            left, limit = step_budget, max_steps or self._default_limit()
             for _ in range(count):
+                if until_solved and recorder.phase.solved_at:
+                    return
                 self._between_episodes()
-                yield self._loop.episode(min(filter(None, (max_steps, left)), default=0))
-                if step_budget and not (left := left - self._loop.steps):
+                yield loop.episode(limit, budget=left)
+                if limit != max_steps:
+                    self._tell_of_default_limit(max_steps)
+                if step_budget and not (left := left - loop.steps):
                     return
 
         return self._outcomes(play())
@@ -87,13 +111,42 @@ class SessionService:
             raise ParameterError(f"the task has no event {until!r}; {nearest(until, events)}")
         episode = loop.episode if until is None else partial(loop.attempt, events[until])
 
-        def play() -> Iterator[bool]:
+        def play(takes_seeds: bool) -> Iterator[bool]:
             for _ in range(count):
                 seed = derive(self._seed, "evaluation", self._recorder.rollouts)
-                yield episode(max_steps, seed if "seed" in loop.env.capabilities else None, options)
+                limit = max_steps or self._default_limit()
+                yield episode(limit, seed if takes_seeds else None, options)
+                self._tell_of_default_limit(max_steps)
 
-        with self._stage.evaluating():
-            return self._outcomes(play())
+        with self._stage.evaluating() as instance:
+            return self._outcomes(play(instance.takes_seeds))
+
+    def rl_criterion(
+        self,
+        success: float | None = None,
+        successes: Positive | None = None,
+        mean_return: float | None = None,
+        window: Window = WINDOW,
+    ) -> None:
+        self._stage.require_pause()
+        if mean_return is None and (successes or 0) > window:
+            raise ParameterError(f"successes ({successes}) cannot be more than window ({window})")
+        spec = self._loop.env.spec
+        self._recorder.judge_by(
+            criterion_for(
+                spec.success,
+                spec.mean_return,
+                success=success,
+                successes=successes,
+                mean_return=mean_return,
+                window=window,
+            )
+        )
+
+    def rl_solved(self) -> Map:
+        self._loop.env.admit("start")
+        phase = self._recorder.phase
+        return {"episodes": phase.solved_at and phase.solved_at - phase.first_episode + 1}
 
     def rl_return(self) -> Map:
         return {"return": self._loop.total}
@@ -102,17 +155,17 @@ class SessionService:
         return {"steps": self._loop.steps}
 
     def rl_num_episodes(self) -> Map:
-        return {"episodes": self._recorder.episodes - self._stage.before_init[0]}
+        return {"episodes": self._recorder.episodes - self._recorder.before_init[0]}
 
     def rl_totals(self) -> Map:
-        steps = self._recorder.steps - self._stage.before_init[1]
+        steps = self._recorder.steps - self._recorder.before_init[1]
         return {**self.rl_num_episodes(), "steps": steps, "returns": list(self._recorder.returns)}
 
     def rl_agent_message(self, message: Any = None) -> Map:
         return {"message": self._loop.agent.message(message)}
 
     def rl_env_message(self, message: Any = None) -> Map:
-        return {"message": self._loop.env.message(message)}
+        return {"message": self._stage.evaluator.send_message(plain(message))}
 
     def rl_cleanup(self) -> None:
         self._stage.cleanup()
@@ -188,6 +241,23 @@ class SessionService:
         self._stage.checkpoint_if_due(now=stopping)
         if stopping:
             raise StoppedError("the run was stopped")
+
+    def _default_limit(self) -> int:
+        """A frozen agent can repeat one move for ever, so evaluation always has a step limit."""
+        if not self._loop.agent.frozen:
+            return 0
+        longest = self._recorder.longest
+        return max(_LEAST_LIMIT, _TIMES_LONGEST * longest) if longest else _LIMIT_BEFORE_TRAINING
+
+    def _tell_of_default_limit(self, max_steps: int) -> None:
+        loop = self._loop
+        if loop.was_cut_off and loop.agent.frozen and not (max_steps or self._has_told_of_limit):
+            self._has_told_of_limit = True
+            print(
+                f"glue cut an evaluation episode off at {loop.limit:,} steps, since the task had "
+                "not ended it. -x eval_max_steps=N, or max_steps in rl_evaluate, sets that limit.",
+                file=sys.stderr,
+            )
 
     def _as_step(self, reward: Any, observation: Any, info: Map | None) -> Step:
         observation = self._loop.agent.conform_observation(observation)

@@ -3,10 +3,9 @@
 import atexit
 import logging
 import os
-import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
-from contextlib import chdir
+from contextlib import chdir, suppress
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,14 +14,15 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from ..core.errors import GlueError, ParameterError
+from ..core.errors import GlueError, ParameterError, listing
 from ..processes.names import locate
 from ..processes.sources import module_files, named_files, package_root, python_files
 from ..protocol.codec import pack, unpack
-from ..results import manifest
+from ..results import folders, manifest
 from ..results.files import replacing, writing
+from ..results.manifest import Manifest
 from ..runs.plan import Plan
-from .design import Job
+from .jobs import Job
 from .pool import Finished, carry_out
 from .roster import Roster
 
@@ -72,6 +72,8 @@ class Cluster:
         }
         parcel = ray.put(_wrap([*files, *self._extra_files]))
         remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(work)
+        for job in jobs:
+            job.manifest()  # which refuses a run in a newer format
         pending = {remote.remote(parcel, pack(job.plan), self._tensorboard): job for job in jobs}
         while pending and not self._stopping:
             for ready in ray.wait(list(pending), timeout=0.2)[0]:
@@ -81,9 +83,9 @@ class Cluster:
                     _store(job.folder, results)
                 except (ray.exceptions.RayError, GlueError) as failure:
                     error = str(failure)
-                finished(
-                    job, error or (None if job.is_done() else "a worker's files differ from ours")
-                )
+                if not error and (changed := job.edits(Manifest.read(job.folder))):
+                    error = f"a worker's copy of {listing(changed)} differs from ours"
+                finished(job, error)
 
 
 def _files(job: Job) -> set[Path]:
@@ -107,7 +109,7 @@ def _wrap(files: Iterable[Path]) -> bytes:
 
 
 def _store(folder: Path, results: dict[str, bytes]) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
+    folders.set_aside(folder)
     # run.json goes last, since it is what says that the run is done.
     for name in sorted(results, key=lambda name: name == manifest.NAME):
         path = folder / name
@@ -127,6 +129,15 @@ def _roster() -> Roster:
     return roster
 
 
+def _as_at_home(folder: Path, tree: Path) -> None:
+    """Give the files in a run's record the paths that they have where the study was started."""
+    with suppress(GlueError):  # a run that never began has no record
+        record = Manifest.read(folder)
+        record.directory = (record.directory or "").removeprefix(str(tree))
+        record.files = {name.removeprefix(str(tree)): found for name, found in record.files.items()}
+        record.write(folder)
+
+
 def work(wrapped: bytes, packed_plan: bytes, tensorboard: bool) -> bytes:
     parcel, plan = unpack(wrapped, _Parcel), unpack(packed_plan, Plan)
     with tempfile.TemporaryDirectory(dir=_roster().supervisor.folder) as scratch:
@@ -141,5 +152,6 @@ def work(wrapped: bytes, packed_plan: bytes, tensorboard: bool) -> bytes:
             for role, choice in plan.choices().items():
                 _roster().settle(role, choice)
             error = carry_out(job, _roster(), tensorboard, lambda launcher: None)
+        _as_at_home(folder, tree)
         made = (path for path in folder.rglob("*") if path.is_file())
         return pack((error, {str(path.relative_to(folder)): path.read_bytes() for path in made}))

@@ -1,6 +1,5 @@
 """Runs side by side on this machine."""
 
-import os
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
@@ -8,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import Protocol
 
-from ..core.errors import GlueError
+from ..core.errors import GlueError, listing
 from ..results.tensorboard import live_curves
 from ..runs.launcher import Launcher
-from .design import Job
+from .jobs import Job
 from .roster import Roster
 
 Finished = Callable[[Job, str | None], None]
@@ -43,8 +42,8 @@ def carry_out(
         return str(error)
     if launcher.failure:
         return str(launcher.failure)
-    if not launcher.record.manifest.was_made_of(job.files):
-        return "a component's file changed after the study began"
+    if changed := job.edits(launcher.record.manifest):
+        return f"{listing(changed)} changed while the study ran"
     return None
 
 
@@ -58,9 +57,7 @@ class Pool:
     def run(self, jobs: Sequence[Job], finished: Finished) -> None:
         waiting, size = deque(jobs), min(self._size, len(jobs))
         with ThreadPoolExecutor(max(1, size)) as threads:
-            for work in [
-                threads.submit(self._work, n, size, waiting, finished) for n in range(size)
-            ]:
+            for work in [threads.submit(self._work, n, waiting, finished) for n in range(size)]:
                 work.result()
 
     def interrupt(self) -> None:
@@ -75,12 +72,7 @@ class Pool:
     def under_way(self) -> float:
         return sum(launcher.board.share_done() or 0 for launcher in list(self._running.values()))
 
-    def _work(self, number: int, size: int, waiting: deque[Job], finished: Finished) -> None:
-        cores = sorted(os.sched_getaffinity(0))
-        if size == len(cores):
-            # A run's processes take turns, and waking one on the same core costs a fifth as much.
-            os.sched_setaffinity(0, {cores[number]})
-
+    def _work(self, number: int, waiting: deque[Job], finished: Finished) -> None:
         def started(launcher: Launcher) -> None:
             self._running[number] = launcher
             if self._stopping:

@@ -22,7 +22,6 @@ class Roster:
     def __init__(self) -> None:
         self.supervisor = Supervisor()
         self._hellos: dict[tuple[Role, str], Hello | None] = {}
-        self._installed: set[str] = set()
         self._servers: dict[bool, ForkServer] = {}
         self._lock = threading.Lock()
 
@@ -51,8 +50,6 @@ class Roster:
         if source.form == "attached":
             return None
         warn_if_stale(source.argv)
-        if source.form == "registered":
-            self._installed.add(source.target)
         spawn = self._server(torch=False).spawn if source.is_python else start_program
         try:
             with closing(Guest(self.supervisor, source, spawn=spawn)) as guest:
@@ -65,6 +62,7 @@ class Roster:
     def _server(self, torch: bool) -> ForkServer:
         with self._lock:
             if torch not in self._servers:
-                heavy = ["torch", *sorted(self._installed)] if torch else []
+                # No component is imported here: what it drew or read would belong to no run.
+                heavy = ["torch"] if torch else []
                 self._servers[torch] = ForkServer(self.supervisor, [*_FRAMEWORK, *heavy])
             return self._servers[torch]

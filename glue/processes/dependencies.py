@@ -1,0 +1,152 @@
+"""What the Python code in this process depends on, learned by watching the files that it opens."""
+
+import math
+import os
+import platform
+import sys
+import time
+from contextlib import suppress
+from functools import cache
+from importlib.util import source_from_cache
+from typing import Any
+
+from ..protocol.messages import Dependencies
+from .digests import (
+    ABSENT,
+    CHANGED_DURING_RUN,
+    Stamp,
+    digest,
+    is_unwatched,
+    siblings_of,
+    stamp,
+    unwatched,
+)
+from .libraries import is_users, library_of
+
+_WRITING = os.O_WRONLY | os.O_RDWR
+_SPAWNS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork")
+_LISTINGS = ("os.listdir", "os.scandir")
+_EVENTS = {"open", "os.rename", "ctypes.dlopen", *_SPAWNS, *_LISTINGS}
+_FILE_CLOCKS_LAG = 20_000_000  # nanoseconds
+_NOT_INPUTS = ("/proc/", "/sys/", "/etc/")
+_METADATA = (".dist-info", ".egg-info")
+_ALWAYS_RECORDED = {"numpy", "gymnasium", "torch"}  # imported before the watch began, if at all
+
+_watches: list["DependencyWatch"] = []
+
+
+class DependencyWatch:
+    """Notes each module that is imported, and each file that is read and not written.
+
+    With `since_start`, modules that were imported earlier count too, as in a script's own process.
+    """
+
+    def __init__(self, since_start: bool = False) -> None:
+        self.has_unreported = True
+        self._modules = {"__main__"} if since_start else sys.modules.keys() - _ALWAYS_RECORDED
+        self._read: set[str] = set()
+        self._written: set[str] = set()
+        self._listed: set[str] = set()
+        self._unreported: dict[str, Stamp | None] = {}
+        self._all = Dependencies(machine=platform.node())
+        self._first_spawn: float = math.inf
+        _install_hook()
+        _watches.append(self)
+
+    def close(self) -> None:
+        with suppress(ValueError):
+            _watches.remove(self)
+
+    def take_unreported(self) -> Dependencies:
+        """What has been learned since this or `so_far` was last called."""
+        found = Dependencies(machine=platform.node())
+        with unwatched():
+            for name in sys.modules.keys() - self._modules:
+                self._modules.add(name)
+                self._note_module(name, found)
+            unreported, self._unreported = self._unreported, {}
+            for path, seen in unreported.items():
+                if path in self._written:
+                    found.files[path] = None
+                elif is_users(path) and not os.path.isdir(path):
+                    found.files[path] = digest(path) if seen == stamp(path) else _unknown(seen)
+        self._all.files |= found.files
+        self._all.versions |= found.versions
+        self.has_unreported = False
+        return found
+
+    def so_far(self) -> Dependencies:
+        self.take_unreported()
+        return self._all
+
+    def note_read(self, path: str) -> None:
+        if path in self._read or path in self._written:
+            return
+        seen = stamp(path)
+        if seen and seen.changed >= self._first_spawn and not path.endswith(".py"):
+            self.note_write(path)  # by a program that it has started, such as its simulator
+            return
+        self._read.add(path)
+        self._unreported[path], self.has_unreported = seen, True
+        if seen and os.path.dirname(path) in self._listed and not path.endswith(".py"):
+            self.note_read(siblings_of(path))  # one more such file would have been read too
+
+    def note_write(self, path: str) -> None:
+        if path not in self._written and (path in self._read or stamp(path)):
+            self._unreported[path], self.has_unreported = None, True
+        self._written.add(path)
+        if os.path.dirname(path) in self._listed and siblings_of(path) != path:
+            self.note_write(siblings_of(path))
+
+    def note_listing(self, folder: str) -> None:
+        self._listed.add(folder)
+
+    def note_spawn(self) -> None:
+        self._first_spawn = min(self._first_spawn, time.time_ns() - _FILE_CLOCKS_LAG)
+
+    def forget_spawns(self) -> None:
+        """Libraries start programs as they are imported, and a server may then wait for days."""
+        self._first_spawn = math.inf
+
+    def _note_module(self, name: str, found: Dependencies) -> None:
+        file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
+        if name.startswith("_") or not (isinstance(file, str) and os.path.isabs(file)):
+            return
+        if library := library_of(file):
+            found.versions[library.name] = library.version
+        else:
+            self.note_read(file)
+
+
+def _unknown(seen: Stamp | None) -> str:
+    """The digest of a file that is no longer as it was when it was opened."""
+    return CHANGED_DURING_RUN if seen else ABSENT
+
+
+@cache
+def _install_hook() -> None:
+    sys.addaudithook(_audit)  # which cannot be removed, so one serves every watch
+
+
+def _audit(event: str, arguments: tuple[Any, ...]) -> None:
+    if event not in _EVENTS or not _watches or is_unwatched.get():
+        return
+    with suppress(OSError, TypeError, ValueError):  # the user's own call must not fail for this
+        for watch in _watches:
+            _tell(watch, event, arguments)
+
+
+def _tell(watch: DependencyWatch, event: str, arguments: tuple[Any, ...]) -> None:
+    if event in _SPAWNS:
+        watch.note_spawn()
+        return
+    path = os.path.abspath(os.fsdecode(arguments[event == "os.rename"] or "."))
+    if path.startswith(_NOT_INPUTS) or os.path.dirname(path).endswith(_METADATA):
+        return
+    if event in _LISTINGS:
+        if "importlib" not in sys._getframe(2).f_code.co_filename:
+            watch.note_listing(path)
+    elif event == "os.rename" or (event == "open" and arguments[2] & _WRITING):
+        watch.note_write(path)
+    elif event == "open" or os.sep in str(arguments[0]):  # a bare name is a system's library
+        watch.note_read(source_from_cache(path) if "__pycache__" in path else path)
