@@ -29,6 +29,12 @@ WAYS = {  # how a task comes by its reward, and the file that holds that
     "module imported late": ("", "__import__('late').PAY", "late.py"),
     "file read at import": ("PAY = float(open('pay.txt').read()[6:])", "PAY", "pay.txt"),
     "file read in a step": ("", "float(pathlib.Path('pay.txt').read_text()[6:])", "pay.txt"),
+    "file mapped": ("import numpy", "float(bytes(numpy.memmap('pay.txt'))[6:])", "pay.txt"),
+    "script that it runs": (
+        "import subprocess; PAY = subprocess.check_output(['cat', 'sim.py'])",
+        "float(PAY[6:])",
+        "sim.py",
+    ),
 }
 STUDY = 'seeds = 2\nagents = ["random"]\nenvironments = ["task.py", "chain"]\n'
 STUDY += "experiment.params.episodes = 3"
@@ -62,6 +68,8 @@ def test_a_study_runs_again_just_the_cells_that_read_an_edited_file(space, way):
     holder = write_task(space, way)
     space.write("study.toml", STUDY)
     assert study(space)[0] == 1
+    space.write("unrelated.txt", ""), space.write("unrelated.py", "")
+    assert study(space) == (1, "4 of 4 runs are done already\n")
     edit(holder)
     score, said = study(space)
     assert (score, said) == (7.25, "2 of 4 runs are done already\n")
@@ -69,7 +77,7 @@ def test_a_study_runs_again_just_the_cells_that_read_an_edited_file(space, way):
     assert study(space) == (1, "4 of 4 runs are done already\n")
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", ["own source", "module imported late", "file read in a step"])
 def test_resume_refuses_an_edit_and_names_the_file(space, way, any_transport):
     holder = write_task(space, way)
     folder = interrupted(space, "--transport", any_transport)

@@ -41,11 +41,15 @@ KINDS = {
     "hidden stream": Kind(part("cards:Hidden"), resumes_exactly=False),
     "course": Kind(part("cards:Course")),
     "gymnasium": Kind("gym:cards:Cards-v0", second_instance=True, messages=False),
+    "gymnasium, laid out by its seed": Kind(
+        "gym:cards:LaidOutBySeed-v0", second_instance=True, messages=False
+    ),
     "dm_env": Kind(part("cards:Dm"), messages=False),
     "c": Kind("", second_instance=True, resumes_exactly=False, messages=False),
     "c, seedless": Kind(" seedless", resumes_exactly=False, messages=False),
     "c, ignoring": Kind(" ignoring", resumes_exactly=False, messages=False),
 }
+SEEDABLE = [name for name in KINDS if name not in ("hidden, ignores its seed", "c, ignoring")]
 
 
 @pytest.fixture(scope="module")
@@ -168,7 +172,7 @@ def test_a_seed_repeats_through_a_swap_and_another_seed_does_not(space, kind, di
     assert all_differ(returns, play(seed + 1, "inprocess")[0])
 
 
-@pytest.mark.parametrize("kind", [name for name in KINDS if "ignor" not in name], indirect=True)
+@pytest.mark.parametrize("kind", SEEDABLE, indirect=True)
 def test_gymnasium_copies_differ_and_repeat_whatever_the_workers(kind, dice):
     def play(seed, **options):
         with closing(glue.gym.make_vec(kind.name, 3, **spaces_for(kind), **options)) as envs:
@@ -181,7 +185,7 @@ def test_gymnasium_copies_differ_and_repeat_whatever_the_workers(kind, dice):
     assert all_differ(seeded, play(None, workers=1), play(None, transport="inprocess"))
 
 
-@pytest.mark.parametrize("kind", [name for name in KINDS if "ignor" not in name], indirect=True)
+@pytest.mark.parametrize("kind", SEEDABLE, indirect=True)
 def test_unseeded_gymnasium_environments_differ(kind):
     def play():
         with closing(glue.gym.make(kind.name, transport="inprocess", **spaces_for(kind))) as env:
@@ -190,7 +194,9 @@ def test_unseeded_gymnasium_environments_differ(kind):
     assert all_differ(play(), play())
 
 
-@pytest.mark.parametrize("kind", ["plain", "seeded", "global stream", "dm_env", "c"], indirect=True)
+@pytest.mark.parametrize(
+    "kind", ["plain", "seeded", "global stream", "gymnasium", "dm_env", "c"], indirect=True
+)
 def test_task_seed_fixes_the_layout_of_every_copy(kind):
     def layouts_with(task_seed):
         with closing(glue.gym.make_vec(kind.name, 3, task_seed=task_seed, workers=1)) as envs:

@@ -276,4 +276,28 @@ def test_a_seed_that_ends_no_episode_is_not_given_a_score(space):
     said = space.glue("run", "random", "pole.py", "-x", "steps=100", "--seeds", 5, "--out", "out")
     endless = sum(len(rows(f"out/seed-{seed}")) == 1 for seed in range(5))
     assert 0 < endless < 5
-    assert f"none: {endless} of the seeds ended no episode" in said.stdout
+    assert f"none: {endless} of the seeds stayed in one episode" in said.stdout
+
+
+def test_nor_is_one_that_learns_never_to_fall(space):
+    space.write("pole.py", NOISY.replace("self.ends and not", "self.count < 9 and not"))
+    result = space.run("random", "pole.py", "-x", "steps=1000")
+    assert f"cut short at step {int(column(result.folder, 'steps')[-1])}," in result.stdout
+    [summary] = json.loads(space.glue("report", result.folder, "--json").stdout)
+    assert (summary["iqm"], summary["unscored"]) == (None, 1)
+
+
+def test_a_seed_that_a_study_has_not_run_is_named_and_not_scored(space):
+    space.write("s.toml", 'seeds = 2\nagents = "random"\nenvironments = "wall"')
+    space.glue("study", "s.toml")
+    next(space.path.glob("runs/s/*/seed-1")).rename("elsewhere")
+    result = space.glue("report", "runs/s", "--json")
+    assert "random on wall has not run seed 1" in result.stderr
+    assert [(each["seeds"], each["failed"]) for each in json.loads(result.stdout)] == [(1, 0)]
+
+
+def test_every_table_of_a_transfer_has_its_phase(space):
+    budget = ("-x", "episodes=2", "-x", "eval_every=2", "-x", "eval_episodes=2")
+    folder = space.run("random", "noisy.py", "transfer", "-x", "to=noisy.py", *budget).folder
+    for table in ("episodes", "evaluation", "metrics"):
+        assert glue.load_results(folder, table=table)["phase"].tolist() == [1, 1, 2, 2]

@@ -12,7 +12,7 @@ from rich.table import Table
 
 from ..core.board import Board
 from ..results.manifest import spans
-from ..results.summary import summarise
+from ..results.summary import episode_row, summarise
 from ..runs.record import Record
 
 _MOST_PHASES = 5
@@ -82,6 +82,12 @@ def print_summary(record: Record) -> None:
             for name, *means in changes:
                 table.add_row(name, *("" if mean is None else f"{mean:.4g}" for mean in means))
             out.print(table)
+        if phase.cut and window.endswith(("episode", "episodes")):
+            steps, total = episode_row(record.folder, phase.cut[-1])
+            out.print(
+                f"Episode {phase.cut[-1]:,} is left out: it was cut short at step {steps:,}, "
+                f"with a return of {total:.4g}."
+            )
         if phase.evaluated_on == "training instance":
             out.print("Evaluation played on the instance of the task that training used.")
     out.print(f"Results are in {nearby(record.folder)}", soft_wrap=True)

@@ -46,6 +46,10 @@ def begin(slot: EnvironmentSlot, seed: int | None, options: Info | None, keep_ta
         if not (keep_task and slot.randomness.visible and _reseed(slot, seed)):
             _init_again(slot, seed)
         seed = None
+    elif seed is not None and slot.randomness.visible:
+        if keep_task and not slot.has_started:
+            slot.start()  # a task may lay itself out at its first start, from the seed of its init
+        slot.randomness.reseed(seed)  # many take a seed, and then draw from another generator
     return slot.start(seed, options or None)
 
 

@@ -30,10 +30,24 @@ def follows_seed(slot: EnvironmentSlot, tick: Tick = lambda: None) -> bool:
     return not slot.spec.repeatable or trial(slot, 1, tick) == trial(slot, 1, tick)
 
 
-def trial(slot: EnvironmentSlot, seed: int, tick: Tick) -> bytes:
-    """What a few random steps show, once the task is seeded in every way that it can be."""
+def seed_draws_a_layout(slot: EnvironmentSlot, tick: Tick) -> bool:
+    """Whether a start's seed changes more than the task's generators. If so, this changes it too.
+
+    A Gymnasium task has only that one seed, and may well draw its layout from it.
+    """
+    if not ("seed" in slot.capabilities and slot.randomness.visible and slot.spec.repeatable):
+        return False
+    before = trial(slot, 1, tick, at_start=False)
+    if trial(slot, 1, tick, at_start=False) != before:
+        return False  # it has a stream of its own, which only that seed reaches
+    slot.start(2)
+    return trial(slot, 1, tick, at_start=False) != before
+
+
+def trial(slot: EnvironmentSlot, seed: int, tick: Tick, at_start: bool = True) -> bytes:
+    """What a few random steps show, once its generators and, if it may be, its start are seeded."""
     slot.randomness.reseed(seed)
-    first = slot.start(seed if "seed" in slot.capabilities else None)
+    first = slot.start(seed if at_start and "seed" in slot.capabilities else None)
     steps = itertools.islice(_play(slot, first, tick), _STEPS_COMPARED)
     seen = [(getattr(each, "reward", 0), _encoded(each.observation)) for each in steps]
     slot.abandon()

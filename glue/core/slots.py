@@ -135,6 +135,7 @@ class EnvironmentSlot(Slot):
         self.randomness.seed_globals(seed)
         self.spec = spec = self._call("init", _own_spec, seed)
         self.seed, self.episodes_played, self.steps_played, self.abandoned = seed, 0, 0, False
+        self.has_started = False
         self._conform_in_place = conformer(spec.observations, "observation", copy=False)
         if copy:
             self.observe_as(self._shown if self._shown == spec.observations else spec.observations)
@@ -166,7 +167,7 @@ class EnvironmentSlot(Slot):
                 keywords[key] = value
         if seed is not None:
             self.randomness.seed_globals(seed)
-        self.abandoned = False
+        self.abandoned, self.has_started = False, True
         return self._call("start", self._checked_start, **keywords)
 
     def step(self, action: Any) -> Step:

@@ -3,8 +3,10 @@
 import math
 import os
 import platform
+import re
 import sys
 import time
+import traceback
 from contextlib import suppress
 from functools import cache
 from importlib.util import source_from_cache
@@ -23,13 +25,16 @@ from .digests import (
 )
 from .libraries import is_users, library_of
 
-_WRITING = os.O_WRONLY | os.O_RDWR
+_WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 _SPAWNS = ("subprocess.Popen", "os.system", "os.posix_spawn", "os.fork")
 _LISTINGS = ("os.listdir", "os.scandir")
-_EVENTS = {"open", "os.rename", "ctypes.dlopen", *_SPAWNS, *_LISTINGS}
+_EVENTS = {"open", "os.rename", "ctypes.dlopen", "sqlite3.connect", *_SPAWNS, *_LISTINGS}
 _FILE_CLOCKS_LAG = 20_000_000  # nanoseconds
-_NOT_INPUTS = ("/proc/", "/sys/", "/etc/")
-_METADATA = (".dist-info", ".egg-info")
+_NOT_AN_INPUT = re.compile(
+    r"^/(proc|sys|etc|bin|usr/bin)/|\.(dist|egg)-info/|/matplotlib/fontlist|/python\d+\.zip$"
+)
+# The standard modules through which the user's own code lists a folder or starts a program.
+_HELPERS = re.compile(r"^<frozen os>$|/python3[\d.]+/(os|glob|pathlib|subprocess)(\.py|/)")
 _ALWAYS_RECORDED = {"numpy", "gymnasium", "torch"}  # imported before the watch began, if at all
 
 _watches: list["DependencyWatch"] = []
@@ -48,6 +53,7 @@ class DependencyWatch:
         self._written: set[str] = set()
         self._listed: set[str] = set()
         self._unreported: dict[str, Stamp | None] = {}
+        self._maybe_written: dict[str, Stamp | None] = {}
         self._all = Dependencies(machine=platform.node())
         self._first_spawn: float = math.inf
         _install_hook()
@@ -64,6 +70,9 @@ class DependencyWatch:
             for name in sys.modules.keys() - self._modules:
                 self._modules.add(name)
                 self._note_module(name, found)
+            for path, seen in self._maybe_written.items():
+                if stamp(path) != seen:
+                    self.note_write(path)
             unreported, self._unreported = self._unreported, {}
             for path, seen in unreported.items():
                 if path in self._written:
@@ -79,14 +88,17 @@ class DependencyWatch:
         self.take_unreported()
         return self._all
 
-    def note_read(self, path: str) -> None:
+    def note_read(self, path: str, or_written: bool = False) -> None:
+        """With `or_written`, only a later change to the file can show that it was not an input."""
         if path in self._read or path in self._written:
             return
         seen = stamp(path)
-        if seen and seen.changed >= self._first_spawn and not path.endswith(".py"):
+        if seen and seen.changed >= self._first_spawn and not _is_program(path):
             self.note_write(path)  # by a program that it has started, such as its simulator
             return
         self._read.add(path)
+        if or_written:
+            self._maybe_written[path] = seen
         self._unreported[path], self.has_unreported = seen, True
         if seen and os.path.dirname(path) in self._listed and not path.endswith(".py"):
             self.note_read(siblings_of(path))  # one more such file would have been read too
@@ -131,7 +143,8 @@ def _install_hook() -> None:
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
     if event not in _EVENTS or not _watches or is_unwatched.get():
         return
-    with suppress(OSError, TypeError, ValueError):  # the user's own call must not fail for this
+    # The user's own call must not fail for this.
+    with suppress(OSError, TypeError, ValueError), unwatched():
         for watch in _watches:
             _tell(watch, event, arguments)
 
@@ -139,14 +152,47 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
 def _tell(watch: DependencyWatch, event: str, arguments: tuple[Any, ...]) -> None:
     if event in _SPAWNS:
         watch.note_spawn()
+        for path in _files_in_command(event, arguments) if _is_called_by_user() else ():
+            watch.note_read(path, or_written=not _is_program(path))
         return
     path = os.path.abspath(os.fsdecode(arguments[event == "os.rename"] or "."))
-    if path.startswith(_NOT_INPUTS) or os.path.dirname(path).endswith(_METADATA):
+    if _NOT_AN_INPUT.search(path):
         return
+    flags = arguments[2] if event == "open" else 0
     if event in _LISTINGS:
-        if "importlib" not in sys._getframe(2).f_code.co_filename:
+        if _is_called_by_user():
             watch.note_listing(path)
-    elif event == "os.rename" or (event == "open" and arguments[2] & _WRITING):
+    elif event == "os.rename" or flags & _WRITING:
         watch.note_write(path)
+    elif event == "sqlite3.connect" or flags & os.O_RDWR:
+        if stamp(path):
+            watch.note_read(path, or_written=True)
+        else:
+            watch.note_write(path)
     elif event == "open" or os.sep in str(arguments[0]):  # a bare name is a system's library
         watch.note_read(source_from_cache(path) if "__pycache__" in path else path)
+
+
+def _is_called_by_user() -> bool:
+    """Python's imports list folders too, as do libraries, and glue itself."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(None))
+    outside = (file for file in files if file != __file__ and not _HELPERS.search(file))
+    caller = next(outside, "")
+    return os.path.isabs(caller) and is_users(caller)
+
+
+def _files_in_command(event: str, arguments: tuple[Any, ...]) -> list[str]:
+    """The program that a task starts, and whichever of its words name a file."""
+    if event == "os.fork":
+        return []
+    command = arguments[event != "os.system"]
+    words = [command] if isinstance(command, str | bytes | os.PathLike) else command
+    folder = os.fsdecode((event == "subprocess.Popen" and arguments[2]) or ".")
+    # A shell gets its whole line as one word.
+    names = {name for word in map(os.fsdecode, words) for name in (word, *word.split())}
+    paths = (os.path.abspath(os.path.join(folder, name)) for name in names - {sys.executable})
+    return [path for path in paths if stamp(path) and not _NOT_AN_INPUT.search(path)]
+
+
+def _is_program(path: str) -> bool:
+    return path.endswith(".py") or os.access(path, os.X_OK)

@@ -42,8 +42,8 @@ class Summary(msgspec.Struct):
 
     Attributes:
         identical: every seed had the same returns, so there is no interval.
-        unscored: the seeds that finished with no whole episode. They may have done best or
-            worst of all, so if there are any, there is no IQM.
+        unscored: the seeds that spent their budget in an episode that never ended. They may have
+            done best or worst of all, so if there are any, there is no IQM.
     """
 
     task: str
@@ -150,7 +150,7 @@ def _summary(row: Row, unit: Unit, worst: float | None, finals: dict[str, Metric
 
 
 def _score(seed: Seed, unit: Unit) -> float | None:
-    if seed.done and unit == "return" and len(seed.returns):
+    if seed.done and unit == "return" and len(seed.returns) and not seed.stopped_ending:
         return float(seed.returns[-WINDOW:].mean())
     if seed.done and unit != "return" and len(seed.blocks[0]):
         return mean_reward(list(zip(*(part.tolist() for part in seed.blocks), strict=True)))

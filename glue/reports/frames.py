@@ -18,6 +18,7 @@ def load_results(
 ) -> pd.DataFrame:
     """One table of every run under `folders`, with columns for `task`, `agent` and `seed`.
 
+    Those name the run, so tell the tasks of a transfer apart by `phase`, which each table has.
     The table of episodes also has `cut`, which is true of those that a step budget or an
     interruption cut short. A damaged run is left out, with a warning that names it.
     """
@@ -38,7 +39,12 @@ def load_results(
 
 def _table(run: Run, name: str) -> pd.DataFrame:
     table = run.table(name)
-    if name == "episodes":
-        phases = run.manifest.phases if run.manifest else []
+    phases = run.manifest.phases
+    if name in ("evaluation", "metrics"):
+        table["phase"] = 1
+        for number, phase in enumerate(phases, start=1):
+            if phase.rows_before:
+                table.loc[phase.rows_before[name] :, "phase"] = number
+    elif name == "episodes":
         table["cut"] = table["episode"].isin([number for phase in phases for number in phase.cut])
     return table

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from ..core.errors import ParameterError, Role
+from ..core.errors import ParameterError, Role, listing
 from ..core.parameters import as_text
 from ..results import fingerprint, folders, index, manifest, migration
 from ..results.index import Index
@@ -70,13 +70,17 @@ def _read(folder: Path, found: Collection) -> Run | None:
 
 def _study_groups(out: Path, study: Index, found: Collection) -> Iterator[Group]:
     for cell in study.cells:
-        runs = []
+        runs, missing = [], []
         for seed in study.seeds:
             folder = folders.seed_folder(out / Path(cell.folder).name, seed)
             if not (folder / manifest.NAME).is_file():
-                runs.append(Run(folder, seed, None))
+                missing.append(str(seed))
             elif run := _read(folder, found):
                 runs.append(run)
+        if missing:
+            found.problems.append(
+                f"{cell.agent} on {cell.task} has not run seed {listing(missing)}"
+            )
         # The study itself says which of its cells were made with older versions.
         for alike in _made_alike(runs, with_versions=False):
             yield Group(cell.task, cell.agent, alike)
@@ -86,7 +90,7 @@ def _made_alike(runs: Iterable[Run], with_versions: bool) -> list[list[Run]]:
     """Sets of runs that agree on every file, though each may have read some that others did not."""
     sets: list[tuple[dict[str, str], list[Run]]] = []
     for run in runs:
-        facts = fingerprint.facts(run.manifest, with_versions) if run.manifest else {}
+        facts = fingerprint.facts(run.manifest, with_versions)
         for known, members in sets:
             if all(known.get(name, value) == value for name, value in facts.items()):
                 known |= facts
@@ -101,7 +105,6 @@ def _loose_groups(runs: Iterable[Run]) -> Iterator[Group]:
     asked: dict[bytes, list[Run]] = defaultdict(list)
     unplaced = []
     for run in runs:
-        assert run.manifest is not None
         if len(run.manifest.components) < 3:
             unplaced.append(run)
         else:

@@ -69,7 +69,8 @@ def _page(collection: Collection, analyses: Sequence[Analysis], out: Path) -> It
     for study in collection.studies:
         yield _tag("pre", study.command)
         draw = figures.study_figure(study.figure)
-        if draw and len(collection.studies) == 1 and not any(a.summary.failed for a in analyses):
+        is_whole = not (collection.problems or any(a.summary.failed for a in analyses))
+        if draw and len(collection.studies) == 1 and is_whole:
             yield _figure(draw(analyses), out, slug(study.figure or ""), study.title)
     for number, (task, some) in enumerate(figures.by_task(analyses).items(), start=1):
         name = f"{number}-{slug(task)}"
@@ -103,13 +104,13 @@ def _details(analysis: Analysis) -> Iterator[str]:
     yield "<details open>" if failed else "<details>"
     yield _tag("summary", f"{group.agent}: parameters and command")
     for run in failed:
-        reason = (run.manifest.error or run.manifest.outcome) if run.manifest else "not run"
+        reason = run.manifest.error or run.manifest.outcome
         yield _tag("pre", f"Seed {run.seed}: {reason}")
     folders = dict.fromkeys(run.folder.parent.name for run in group.runs)
     yield _tag("p", f"Its runs are in {', '.join(folders)}.")
     if criterion:
         yield _tag("p", f"The task counts as solved at {criterion}.")
-    phases = [phase for run in group.runs if run.manifest for phase in run.manifest.phases]
+    phases = [phase for run in group.runs for phase in run.manifest.phases]
     if any(phase.evaluated_on == "training instance" for phase in phases):
         yield _tag("p", "Evaluation played on the instance of the task that training used.")
     rows = (

@@ -16,6 +16,8 @@ from .statistics import Floats
 
 Series = tuple[NDArray[Any], Floats]
 
+_TIMES_THE_LONGEST = 10
+
 
 def _nothing() -> NDArray[Any]:
     return np.zeros(0)
@@ -29,6 +31,7 @@ class Seed:
         episodes: the number of each whole episode, `steps` the steps by its end, and `returns`.
         blocks: the lengths and the rewards of blocks of steps, where no episode ended.
         solved_at: the episodes and the steps that it took to solve the task.
+        stopped_ending: most of its steps went to a last episode that dwarfed the whole ones.
     """
 
     run: Run
@@ -40,6 +43,7 @@ class Seed:
     blocks: Series = field(default_factory=lambda: (_nothing(), _nothing()))
     metrics: dict[str, Series] = field(default_factory=dict)
     solved_at: tuple[int, int] | None = None
+    stopped_ending: bool = False
 
     @property
     def has_results(self) -> bool:
@@ -70,7 +74,7 @@ def rows_of(group: Group, problems: list[str]) -> Iterator[Row]:
         ]
         first = next((seed for seed in seeds if seed.phase), None)
         number = 1
-        if index and first and first.phase and first.run.manifest:
+        if index and first and first.phase:
             number, swapped = (
                 first.run.manifest.phase_numbers(first.phase).start,
                 first.phase.swapped,
@@ -86,7 +90,7 @@ def rows_of(group: Group, problems: list[str]) -> Iterator[Row]:
 
 
 def _phases(run: Run) -> Iterator[Seed]:
-    if not (run.manifest and run.manifest.phases):
+    if not run.manifest.phases:
         yield Seed(run, run.done)
         return
     episodes, metrics, evaluation = map(run.table, ("episodes", "metrics", "evaluation"))
@@ -98,7 +102,11 @@ def _phases(run: Run) -> Iterator[Seed]:
         seed = Seed(run, run.done or following is not None, phase)
         seed.episodes, seed.steps = np.flatnonzero(whole) + 1, steps[whole]
         seed.returns = own["return"].to_numpy()[whole]
-        if not whole.any():
+        if whole.any() and not whole[-1]:
+            lengths = own["steps"].to_numpy()
+            dwarfs = lengths[-1] > _TIMES_THE_LONGEST * lengths[whole].max()
+            seed.stopped_ending = bool(dwarfs and 2 * lengths[-1] > steps[-1])
+        elif not whole.any():
             blocks = run.table("rewards")
             blocks = blocks[blocks["phase"].isin(run.manifest.phase_numbers(phase))]
             if blocks.empty:  # format 1 has only the total of an episode

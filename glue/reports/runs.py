@@ -22,15 +22,13 @@ _DTYPES: dict[Any, Any] = {"name": "category"} | dict.fromkeys(
 
 @dataclass
 class Run:
-    """`manifest` is None for a run that a study expects but has not got."""
-
     folder: Path
     seed: int
-    manifest: Manifest | None
+    manifest: Manifest
 
     @property
     def done(self) -> bool:
-        return self.manifest is not None and self.manifest.outcome == "done"
+        return self.manifest.outcome == "done"
 
     def array(self, name: str) -> NDArray[Any]:
         return np.asarray(np.load(self.folder / "arrays" / f"{name}.npy", allow_pickle=False))
@@ -40,13 +38,13 @@ class Run:
         path, columns = self.folder / f"{name}.csv", HEADERS[name].split(",")
         types = {column: _DTYPES.get(column, "int64") for column in columns}
         table = None
-        if self.manifest and path.is_file() and path.stat().st_size:
+        if path.is_file() and path.stat().st_size:
             try:
                 table = pd.read_csv(path, usecols=columns, dtype=types)
             except (OSError, ValueError) as error:
                 raise ParameterError(f"cannot read {path}: {error}") from None
         rows = 0 if table is None else len(table)
-        if name == "episodes" and self.done and self.manifest and rows != self.manifest.episodes:
+        if name == "episodes" and self.done and rows != self.manifest.episodes:
             raise ParameterError(
                 f"{path} has {rows:,} of the run's {self.manifest.episodes:,} rows"
             )
@@ -63,7 +61,7 @@ class Group:
 
     @cached_property
     def components(self) -> dict[Role, Component]:
-        return max((r.manifest.components if r.manifest else {} for r in self.runs), key=len)
+        return max((r.manifest.components for r in self.runs), key=len)
 
     def command(self) -> str:
         """The line that makes these runs again."""
@@ -73,9 +71,9 @@ class Group:
             for name, value in (part.given.params | part.given.texts).items():
                 flags += [flag, f"{name}={as_text(value)}"]
         first = self.runs[0].manifest
-        if first and first.load_agent:
+        if first.load_agent:
             flags += ["--load-agent", first.load_agent]
-        if not (first and first.keep_layout):
+        if not first.keep_layout:
             flags += ["--seed", str(self.runs[0].seed)]
         return shlex.join([*words, *flags, "--seeds", str(len(self.runs))])
 

@@ -31,7 +31,9 @@ def row(summary: Summary) -> list[str]:
     ]
     iqm = "{} [{}, {}]".format(*bounds) if len(bounds) > 1 else "".join(bounds)
     iqm += " per step" if iqm and summary.unit != "return" else ""
-    iqm += f"none: {summary.unscored} of the seeds ended no episode" if summary.unscored else ""
+    iqm += (
+        f"none: {summary.unscored} of the seeds stayed in one episode" if summary.unscored else ""
+    )
     iqm += " (identical seeds)" if summary.identical else ""
     solving = ["", "", ""]
     if summary.solved is not None:

@@ -34,7 +34,8 @@ def seen_from_here(manifest: Manifest) -> dict[str, str]:
 
 
 def edited_files(files: Mapping[str, str]) -> list[str]:
-    return [name for name, found in files.items() if digest(name) != found]
+    edited = (name for name, found in files.items() if digest(name) != found)
+    return [f"the set of files {name}" if Path(name).stem == "*" else name for name in edited]
 
 
 def component_edits(before: Component, now: Component) -> list[str]:

@@ -54,6 +54,14 @@ def summarise(folder: Path, manifest: Manifest, most: int) -> Iterator[PhaseSumm
         yield PhaseSummary(manifest.phase_numbers(phase).start, phase, window, changes)
 
 
+def episode_row(folder: Path, episode: int) -> tuple[int, float]:
+    """The steps and the return of one episode."""
+    with (folder / "episodes.csv").open("rb") as file:
+        file.seek(_offset_of(file, episode))
+        _, steps, total, *_ = file.readline().split(b",")
+    return int(steps), float(total)
+
+
 class _PhaseTables:
     def __init__(self, folder: Path, phase: Phase, following: Phase | None) -> None:
         self._folder, self._phase, self._following = folder, phase, following

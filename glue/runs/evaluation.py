@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, Literal, NamedTuple
 
 from ..core.errors import GlueError
-from ..core.random_play import OWN_FAULTS, Tick, follows_seed, trial
+from ..core.random_play import OWN_FAULTS, Tick, follows_seed, seed_draws_a_layout, trial
 from ..core.randomness import States
 from ..core.slots import EnvironmentSlot
 from ..protocol.codec import pack, unpack
@@ -50,6 +50,7 @@ class Evaluator:
         self._generators_at_init: States = {}
         self._copied_at: tuple[int, int] | None = None
         capabilities = {*env.slot.capabilities}
+        self._takes_seeds = "seed" in capabilities
         is_alone = env.source.form == "served" or (
             env.shares_process and "batch" not in capabilities
         )
@@ -84,10 +85,9 @@ class Evaluator:
     @contextmanager
     def instance(self, seed: int) -> Iterator[Instance]:
         slot = self._env.slot
-        takes_seeds = "seed" in slot.capabilities
         if second := self._ready_second(seed):
-            yield Instance(second, True, takes_seeds)
-        elif self._env.source.form == "served" and takes_seeds and slot.randomness.visible:
+            yield Instance(second, True, self._takes_seeds)
+        elif self._env.source.form == "served" and self._takes_seeds and slot.randomness.visible:
             states = slot.randomness.save()  # a server has one instance, so put that back as it was
             yield Instance(slot, False, True)
             slot.randomness.load(states)
@@ -151,14 +151,22 @@ class Evaluator:
 
     def _follows_seeds(self, slot: EnvironmentSlot) -> bool:
         def afresh(seed: int) -> bytes:
-            self._repeated = 0
-            self._repeat_calls(slot)
-            slot.start()
+            self._begin_again(slot)
             return trial(slot, seed, self._tick)
 
         slot.start()  # as training began, since a task may lay itself out at its first start
+        if seed_draws_a_layout(slot, self._tick):
+            self._takes_seeds = False  # so its generators alone will be seeded
+            self._begin_again(slot)
+            return True
         # A task may also carry something from one episode to the next, and still follow seeds.
         return follows_seed(slot, self._tick) or afresh(1) == afresh(1) != afresh(2)
+
+    def _begin_again(self, slot: EnvironmentSlot) -> None:
+        self._repeated = 0
+        self._repeat_calls(slot)
+        slot.start()
+        slot.abandon()
 
     def _do_without_second(self) -> None:
         self._needs_no_second = True
@@ -168,4 +176,4 @@ class Evaluator:
 
 
 def _has_started(slot: EnvironmentSlot) -> bool:
-    return slot.state == "playing" or slot.episodes_played > 0
+    return slot.has_started or slot.episodes_played > 0

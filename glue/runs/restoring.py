@@ -55,14 +55,18 @@ def skip_seen_episodes(
 
     `states` are those of its generators after them, for a run that carries on where it stopped.
     """
-    slot.episodes_played, slot.steps_played = played.episodes, played.steps
     if not played.steps:
         return
     seed, takes_seeds = derive(seed, "later episodes", played.steps), "seed" in slot.capabilities
     slot.start()  # a task may lay itself out, or make its generators, at its first start
     # A short trial can miss a rare draw, so it cannot clear a program that glue cannot seed.
     can_be_seeded = takes_seeds or slot.randomness.visible or not slot.spec.repeatable
-    if not (can_be_seeded and random_play.follows_seed(slot, tick)):
+    stagger = 0
+    if random_play.seed_draws_a_layout(slot, tick):
+        takes_seeds = False
+        slot.init(slot.seed)
+        slot.start()
+    elif not (can_be_seeded and random_play.follows_seed(slot, tick)):
         # Several seeds of a loaded agent must not all begin at the same place.
         stagger = 0 if states is not None else seed % _LONGEST_STAGGER
         _skip_by_random_play(slot, played, stagger, tick)
@@ -71,6 +75,7 @@ def skip_seen_episodes(
         slot.start(seed)
     slot.randomness.load(states or {})
     slot.abandon()
+    slot.episodes_played, slot.steps_played = played.episodes + stagger, played.steps + stagger
 
 
 def _skip_by_random_play(slot: EnvironmentSlot, played: SavedTask, more: int, tick: Tick) -> None:
@@ -81,5 +86,3 @@ def _skip_by_random_play(slot: EnvironmentSlot, played: SavedTask, more: int, ti
             file=sys.stderr,
         )
     random_play.skip(slot, played.episodes, played.steps + more, tick)
-    slot.episodes_played += more
-    slot.steps_played += more

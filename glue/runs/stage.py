@@ -82,6 +82,8 @@ class Stage:
         if agent_is_elsewhere and "metrics" not in self.env.slot.capabilities:
             self.env.slot.stop_copying()
         if self._plan.resume and not self._begun:
+            if checkpoint is None:
+                print("The run has no checkpoint, so glue starts it again.", file=sys.stderr)
             self.recorder.begin()
         if checkpoint is None:
             self._begin_phase("init", {})
@@ -250,12 +252,11 @@ class Stage:
         self._board.wake = 0
         if self.archive.is_due() and self._is_in_long_episode():
             self._checkpoint()
-        never_ends = not (self.loop.limit or self.recorder.longest)
-        if never_ends and self.loop.steps >= _STEPS_WITH_NO_END and not self._warned:
+        if not self.loop.limit and self.loop.steps >= _STEPS_WITH_NO_END and not self._warned:
             self._warned = True
             print(
-                f"glue has played {_STEPS_WITH_NO_END:,} steps, and no episode has ended. "
-                "A task that never ends needs a budget in steps, such as -x steps=100000.",
+                f"glue has played {_STEPS_WITH_NO_END:,} steps of an episode with no step limit. "
+                "If it never ends, it needs a budget in steps, such as -x steps=100000.",
                 file=sys.stderr,
             )
 

@@ -191,8 +191,15 @@ class Gymnasium(gymnasium.Env):
         return 0, reward(self.layout, 0, self.first, second), True, False, {}
 
 
+class LaidOutBySeed(Gymnasium):
+    def reset(self, *, seed=None, options=None):
+        self.layout = self.layout if seed is None else None
+        return super().reset(seed=seed)
+
+
 if "Cards-v0" not in gymnasium.registry:
     gymnasium.register("Cards-v0", Gymnasium)
+    gymnasium.register("LaidOutBySeed-v0", LaidOutBySeed)
 
 
 class Dm(dm_env.Environment):
