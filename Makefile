@@ -7,7 +7,7 @@ DEBIAN_PACKAGES := g++ cmake pkg-config libzmq3-dev libmsgpack-dev librust-zmq-d
   $(if $(shell command -v javac),,default-jdk-headless) $(if $(shell command -v npm),,npm) \
   $(if $(shell command -v cargo),,cargo rust-clippy rustfmt)
 
-.PHONY: demo test lint bench soak toolchains clean
+.PHONY: demo test quick quick-tests lint bench soak toolchains clean
 
 demo: .venv/base
 	$(BIN)/glue run c51-intrinsic chain episodes -e n=50
@@ -16,6 +16,13 @@ demo: .venv/base
 test: lint toolchains
 	$(BIN)/python -m compileall -q glue agents environments experiments
 	$(BIN)/pytest -n 3 --dist loadgroup
+
+# The two halves run side by side.
+quick: .venv/dev
+	$(MAKE) -j2 lint quick-tests
+
+quick-tests:
+	$(BIN)/pytest -n 2 -q -m quick
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from .protocol.session import Experiment as Experiment
     from .protocol.session import Session as Session
     from .reports.frames import load_results as load_results
-    from .runs.launch import launch as launch
+    from .runs.api import launch as launch
 
-# Loaded on first use, so that `glue --help` does not wait for numpy.
+# LoadedClass on first use, so that `glue --help` does not wait for numpy.
 _EXPORTS = {
     ".core.errors": (
         "BadValueError",
@@ -40,7 +40,7 @@ _EXPORTS = {
     ".core.spec": ("Event", "TaskSpec"),
     ".protocol.session": ("Experiment", "Session"),
     ".reports.frames": ("load_results",),
-    ".runs.launch": ("launch",),
+    ".runs.api": ("launch",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

@@ -7,11 +7,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 import psutil
 import pytest
+
+from glue.components.handle import Options, open_component
+from glue.components.refs import resolve
+from glue.components.spawner import Supervisor
 
 ROOT = Path(__file__).parents[1]
 COMPONENTS = Path(__file__).parent / "components"
@@ -28,6 +32,16 @@ def part(name):
 def foreign(*arguments):
     """A program that speaks the protocol with none of glue's code."""
     return "exec:" + shlex.join([sys.executable, str(COMPONENTS / "foreign.py"), *arguments])
+
+
+@contextmanager
+def opened(name, shortcuts=True, **params):
+    options = Options(shortcuts=shortcuts)
+    with (
+        closing(Supervisor()) as spawner,
+        closing(open_component(resolve(name), params, spawner, options=options)) as handle,
+    ):
+        yield handle
 
 
 def need(available, what):

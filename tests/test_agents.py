@@ -6,7 +6,7 @@ from gymnasium.spaces import Discrete
 
 import glue
 from glue.agents.q_learning import QLearning
-from glue.processes.names import registered
+from glue.components.refs import registered
 
 from .support import column, metric, part
 

@@ -5,7 +5,8 @@ import pytest
 from glue.checks.agents import AgentSuite
 from glue.checks.environments import EnvironmentSuite
 from glue.checks.verdicts import verdicts
-from glue.processes.names import registered
+from glue.components.handle import Options
+from glue.components.refs import registered
 
 from .support import foreign, part
 
@@ -15,8 +16,10 @@ FOREIGN = {"refusals", "lane", "stream", "spelling", "speed"}
 SPREADING = {"same seed", "values", "init again", "cut-off"}
 
 
-def statuses(name, timeout=30, **texts):
-    return {verdict.name: verdict.status for verdict in verdicts(name, texts, timeout)}
+def statuses(name, timeout=30, **cli_params):
+    return {
+        verdict.name: verdict.status for verdict in verdicts(name, timeout, Options(cli_params))
+    }
 
 
 def failed(found):
@@ -57,7 +60,7 @@ def test_what_a_spec_disclaims_is_not_exercised(space):
 
 def test_a_hang_fails_with_advice(space):
     result = space.glue("check", part("flawed:Task"), "-p", "flaw=hang", "--timeout", 0.5, status=1)
-    assert "no reply within 0.5 s" in result.stdout
+    assert "no reply within the timeout of 0.5 s" in result.stdout
     assert result.stdout.count("To mend: ") == 1
 
 
@@ -65,4 +68,6 @@ def test_a_hang_fails_with_advice(space):
     "name", [*registered("environment"), *registered("agent"), "gym:CartPole-v1"]
 )
 def test_the_built_in_components_pass(space, name):
-    assert [verdict for verdict in verdicts(name, {}, 60) if verdict.status == "FAILED"] == []
+    assert [
+        verdict for verdict in verdicts(name, 60, Options()) if verdict.status == "FAILED"
+    ] == []

@@ -9,7 +9,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from glue.core.errors import BadValueError, GlueError, LimitError, ProtocolError
 from glue.core.values import DTYPES, plain
-from glue.protocol.codec import encode, unpack
+from glue.protocol.codec import _GAP, MessageEncoder, pack, pieces, unpack
 
 integers = st.integers(-(2**63), 2**64 - 1)
 atoms = st.none() | st.booleans() | integers | st.floats() | st.text() | st.binary()
@@ -31,12 +31,12 @@ def same(one, other):
 
 @given(nested(atoms | any_array))
 def test_a_value_arrives_as_it_would_in_one_process(value):
-    same(plain(unpack(encode(value))), plain(value))
+    same(plain(unpack(pack(value))), plain(value))
 
 
 @given(nested(atoms))
 def test_another_msgpack_library_writes_the_same_bytes(value):
-    assert encode(value) == msgpack.packb(value)
+    assert pack(value) == msgpack.packb(value)
 
 
 @pytest.mark.parametrize(
@@ -44,15 +44,27 @@ def test_another_msgpack_library_writes_the_same_bytes(value):
     [np.arange(6).reshape(2, 3).T, np.arange(9)[::2], np.arange(3, dtype=">i4"), np.ones((0, 3))],
 )
 def test_memory_layout_and_byte_order_make_no_difference(array):
-    received = plain(unpack(encode(array)))
+    received = plain(unpack(pack(array)))
     assert received.tolist() == array.tolist()
     assert received.shape == array.shape
     assert received.flags.writeable
 
 
+@pytest.mark.parametrize("text", [b"", _GAP, _GAP[:4], _GAP * 2])
+def test_large_arrays_are_not_copied_and_nothing_is_mistaken_for_one(text):
+    large = np.arange(1 << 16).reshape(256, 256)
+    message, encoder = [text, large, {"a": large.T}, text], MessageEncoder()
+    with pytest.raises(BadValueError):
+        encoder.encode([large, object()])
+    parts = pieces(encoder.encode(message))
+    assert b"".join(parts) == pack(message)
+    is_shared = any(np.shares_memory(np.frombuffer(part, np.uint8), large) for part in parts)
+    assert is_shared == (_GAP not in text)
+
+
 def test_numpy_scalars_and_tuples_arrive_as_plain_values():
     sent = (np.int8(1), np.float32(0.5), np.True_, np.str_("a"))
-    assert [type(item) for item in unpack(encode(sent))] == [int, float, bool, str]
+    assert [type(item) for item in unpack(pack(sent))] == [int, float, bool, str]
 
 
 @pytest.mark.parametrize("value", [{1: 2}, {1}, object(), 2**64, np.array(["a"]), np.array([1j])])
@@ -86,10 +98,10 @@ def test_a_false_array_is_refused(code, payload, complaint):
 
 @given(nested(atoms | any_array), st.data())
 def test_damaged_bytes_decode_or_raise_a_typed_error(value, data):
-    message = bytearray(encode(value))
+    message = bytearray(pack(value))
     message[data.draw(st.integers(0, len(message) - 1))] ^= data.draw(st.integers(1, 255))
     try:
         received = plain(unpack(bytes(message)))
     except GlueError:
         return
-    same(plain(unpack(encode(received))), received)
+    same(plain(unpack(pack(received))), received)

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 import glue
+from glue.components.loading import load
+from glue.components.refs import registered, resolve
 from glue.environments.chains import Chain, NChain
 from glue.environments.deep_sea import DeepSea
 from glue.environments.grids import FourRooms, FrozenLake, Grid, Wall
 from glue.environments.maps import read_map
-from glue.processes.loading import load
-from glue.processes.names import locate, registered
 
 NORTH, EAST, SOUTH, WEST = range(4)
 
@@ -27,7 +27,7 @@ def play(env, actions):
 
 @pytest.mark.parametrize("name", registered("environment"))
 def test_random_play_ends_stays_in_its_spec_and_is_drawn(name):
-    env, rng = load(locate(name)).construct({}), random.Random(0)
+    env, rng = load(resolve(name)).construct({}), random.Random(0)
     spec = env.env_init(0)
     views = {(env.env_render("text"), env.env_render("picture").tobytes())}
     for _ in range(10):

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from glue.processes import digests
+from glue.components import fingerprint
 
 from .support import column, manifest, rows, tables, until
 
@@ -240,7 +240,7 @@ def test_the_git_commit_is_recorded(space):
 def test_a_very_large_file_is_known_by_its_size_and_time(tmp_path):
     with (tmp_path / "large").open("wb") as file:
         file.truncate(1 << 40)
-    assert digests.digest(tmp_path / "large").startswith(f"{1 << 40} bytes, modified at")
+    assert fingerprint.digest(tmp_path / "large").startswith(f"{1 << 40} bytes, modified at")
 
 
 def test_a_new_file_in_a_folder_that_a_task_lists_is_an_edit(space):

@@ -31,3 +31,21 @@ def test_forks_are_reaped_by_a_python_without_pidfd_open(space, monkeypatch):
         assert metric(f"well/seed-{seed}", "env.wakeup") == [-1]
     failed = space.glue(*run, "-e", "status=7", "--out", "ill", status=1)
     assert "status 7" in failed.stdout + failed.stderr
+
+
+LEAVER = """
+import atexit, glue
+class Leaver(glue.Agent):
+    def agent_init(self, spec, seed):
+        Leaver.notes = open(f"notes-{seed}", "w")
+        Leaver.notes.write("never flushed")
+        atexit.register(Leaver.notes.write, ", and added at exit")
+    def agent_start(self, observation): return 0
+    def agent_step(self, reward, observation): return 0
+"""
+
+
+def test_a_fork_runs_the_users_exit_handlers_and_flushes_their_files(space):
+    space.run(space.write("leaver.py", LEAVER), "chain", "-x", "episodes=1", "--seeds", 2)
+    notes = [path.read_text() for path in space.path.glob("notes-*")]
+    assert notes == ["never flushed, and added at exit"] * 2

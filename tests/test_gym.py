@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 import glue
 import glue.gym
-from glue.processes.names import registered
+from glue.components.refs import registered
 
 from .components.tasks import SPACES
 from .support import column, foreign, part, until

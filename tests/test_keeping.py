@@ -61,7 +61,7 @@ def trained(path):
     return read_agent(Path(path)).state
 
 
-def hear(process, words):
+def wait_for_line(process, words):
     until(lambda: words in process.stderr.readline() or process.poll() is not None)
     assert process.poll() is None
 
@@ -93,7 +93,7 @@ def test_resume_never_replaces_an_agent_with_one_that_has_trained_less(space):
     again = space.start("run", "--resume", run.folder, *PAIR)
     until((space.path / "in update").exists)
     again.send_signal(signal.SIGINT)
-    hear(again, "stopping")
+    wait_for_line(again, "stopping")
     hold.unlink()
     space.finish(again, 130)
     assert trained(run.folder / "checkpoint.msgpack") < before == trained(run.folder)
@@ -110,7 +110,7 @@ def test_ctrl_c_waits_for_a_long_update_and_says_so(space, any_transport, served
     hold = space.write("update", "")
     until((space.path / "in update").exists)
     run.send_signal(signal.SIGINT)
-    hear(run, "waiting for the agent to finish agent_step")
+    wait_for_line(run, "waiting for the agent to finish agent_step")
     hold.unlink()
     space.finish(run, 130)
     assert (
@@ -125,7 +125,7 @@ def test_a_second_ctrl_c_does_not_wait(space):
     space.write("update", "")
     until((space.path / "in update").exists)
     run.send_signal(signal.SIGINT)
-    hear(run, "waiting for the agent")
+    wait_for_line(run, "waiting for the agent")
     run.send_signal(signal.SIGINT)
     space.finish(run, 130)
 
@@ -145,7 +145,7 @@ def test_ctrl_c_in_a_script_waits_for_a_long_update_too(space, transport):
     script = space.start("-c", SCRIPT, transport, program=(sys.executable,))
     until((space.path / "in update").exists)
     script.send_signal(signal.SIGINT)
-    hear(script, "waiting for the agent to finish agent_step")
+    wait_for_line(script, "waiting for the agent to finish agent_step")
     hold.unlink()
     assert "KeyboardInterrupt" in space.finish(script, -signal.SIGINT).stderr
     assert (trained("out"), manifest("out/seed-0")["outcome"]) == (5, "interrupted")
@@ -162,7 +162,7 @@ def test_the_save_finishes_after_the_environment_crashes(space, how):
         until((space.path / "in update").exists)
         space.process_of("parts.py:Task").kill()
     for hold in reversed(holds):
-        hear(run, "is waiting for the agent to")
+        wait_for_line(run, "is waiting for the agent to")
         hold.unlink()
     assert "glue: environment (env_" in space.finish(run, 1).stderr
     assert trained(run.folder) >= 5 * len(rows(run.folder)) > 0
@@ -192,7 +192,7 @@ def test_a_server_whose_kept_agent_hangs_says_that_it_is_busy(space):
     with pytest.raises(BusyError, match="still in an earlier call"):
         glue.launch(server.address, "wall")
     hold.unlink()
-    hear(server, "session ended")
+    wait_for_line(server, "session ended")
     assert len(rows(space.run(server.address, "wall", "-x", "episodes=2").folder)) == 2
 
 

@@ -3,35 +3,33 @@
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from glue.core.recycling import Recycler
-from glue.processes.guest import Guest
-from glue.processes.names import locate
-from glue.processes.supervisor import Supervisor
+from glue.core.conform import Recycler
 from glue.transport.stream import Stream
 from glue.transport.waiting import DisconnectedError
 
-from .support import foreign, part
+from .support import foreign, opened, part
 
 
 def test_the_lane_widens_for_large_messages_that_recur(space):
-    source = locate(part("tasks:Reuser"))
-    with closing(Supervisor()) as supervisor, closing(Guest(supervisor, source)) as guest:
-        slot, link = guest.open_environment({"size": 1 << 20}, {}), guest.connection.link
-        slot.init(0), slot.start()
+    with opened(part("tasks:Reuser"), size=1 << 20) as handle:
+        env, link = handle.checked, handle.link
+        env.init(0), env.start()
         widths = []
         for step in (1, 2, 3):
-            assert slot.step(0).observation[0] == step
+            assert env.step(0).observation[0] == step
             widths.append(link.shortcut.size)
     assert widths[0] < 1 << 20 < widths[1] == widths[2]
 
 
 def test_a_stream_carries_messages_of_any_size_until_it_ends():
     messages = [np.random.default_rng(n).bytes(n) for n in (0, 1, 16_380, 16_385, 5_000_000, 2)]
-    near, far = (Stream(end, lambda: None) for end in socket.socketpair())
+    fallback = SimpleNamespace(check=lambda: None, disconnected=DisconnectedError)
+    near, far = (Stream(end, fallback) for end in socket.socketpair())
     with closing(near), closing(far), ThreadPoolExecutor(1) as thread:
         for message in messages:
             for form in (message, [message[:7], memoryview(message)[7:]]):
@@ -53,11 +51,11 @@ def test_a_wrong_length_on_the_stream_ends_the_run(space, misuse, complaint):
 
 
 def test_memory_is_reused_only_when_no_view_of_it_is_left():
-    copy, place = Recycler(), lambda array: array.ctypes.data
+    copy = Recycler()
     corner = copy(np.zeros((4, 4)))[1:, 1:].T
     second = copy(np.ones((4, 4)))
     assert not corner.any()
-    freed = place(second)
+    memory = second.base.base.obj  # held, so that no new allocation can be taken for it
+    assert not np.shares_memory(copy(second), memory)
     del second
-    decoy = np.empty((4, 4))  # takes that memory, if it went back to malloc
-    assert place(copy(decoy)) == freed != place(decoy)
+    assert np.shares_memory(copy(corner.base.reshape(4, 4)), memory)

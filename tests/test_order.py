@@ -5,24 +5,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from glue.agents.random_agent import RandomAgent
-from glue.core.board import Board
+from glue.core.checked import CheckedAgent, CheckedEnvironment
 from glue.core.errors import OrderError
 from glue.core.interfaces import capabilities_of
-from glue.core.slots import AgentSlot, EnvironmentSlot
+from glue.core.status import RunStatus
 from glue.environments.chains import NChain
 from glue.protocol.caller import Caller
+from glue.protocol.component_handlers import AgentHandlers, EnvironmentHandlers
 from glue.protocol.dispatcher import DirectLink, Dispatcher, handlers_of
 from glue.protocol.proxies import AgentProxy, EnvironmentProxy
-from glue.protocol.services import AgentService, EnvironmentService
 
 SPEC = NChain(2).env_init(0)
 
 
-def both_sides(make, slot, service, proxy):
+def both_sides(make, checked, handlers, proxy):
     capabilities = capabilities_of(type(make()))
-    served = service(slot(make(), capabilities, Board()))
+    served = handlers(checked(make(), capabilities, RunStatus()))
     link = DirectLink(Dispatcher(handlers_of(served, "env_", "agent_")))
-    return slot(make(), capabilities, Board()), proxy(Caller(link))
+    return checked(make(), capabilities, RunStatus()), proxy(Caller(link))
 
 
 def expect(legal, *calls):
@@ -37,7 +37,7 @@ def expect(legal, *calls):
 @given(st.lists(st.sampled_from(["init", "start", "step", "save"]), max_size=30))
 def test_an_environment_takes_calls_only_in_order(verbs):
     local, remote = both_sides(
-        lambda: NChain(2), EnvironmentSlot, EnvironmentService, EnvironmentProxy
+        lambda: NChain(2), CheckedEnvironment, EnvironmentHandlers, EnvironmentProxy
     )
     initialised, steps_left = False, 0
     for verb in verbs:
@@ -53,7 +53,7 @@ def test_an_environment_takes_calls_only_in_order(verbs):
 
 @given(st.lists(st.sampled_from(["init", "start", "step", "end"]), max_size=30))
 def test_an_agent_takes_calls_only_in_order(verbs):
-    local, remote = both_sides(RandomAgent, AgentSlot, AgentService, AgentProxy)
+    local, remote = both_sides(RandomAgent, CheckedAgent, AgentHandlers, AgentProxy)
     given = {
         "init": (SPEC, 0),
         "start": (0, None),

@@ -9,19 +9,18 @@ import msgspec
 import numpy as np
 
 import glue
-from glue.core import limits, order, spaces, spec
-from glue.core.copies import Starts, Steps
+from glue.components.entry import HandshakeHandlers
+from glue.core import order, spaces, spec, values
+from glue.core.batch import Starts, Steps
 from glue.core.errors import KINDS
 from glue.core.parameters import Parameter
-from glue.core.values import DTYPES
-from glue.processes.component import Greeter
-from glue.protocol.codec import encode, unpack
+from glue.protocol.codec import pack, unpack
+from glue.protocol.component_handlers import AgentHandlers, BatchHandlers, EnvironmentHandlers
 from glue.protocol.dispatcher import Dispatcher
 from glue.protocol.messages import VERSION, Dependencies, Hello
-from glue.protocol.services import AgentService, BatchService, EnvironmentService
 from glue.runs.host import Host
-from glue.runs.service import SessionService
-from glue.transport import lane, wire
+from glue.runs.session_handlers import SessionHandlers
+from glue.transport import lane
 from glue.transport.links import AnsweringEnd
 
 from .components.tasks import SPACES
@@ -46,8 +45,8 @@ def keys(cell):
 
 
 def arguments(handler):
-    slots = list(inspect.signature(handler).parameters.values())[1:]
-    return [slot.name + "?" * (slot.default is not slot.empty) for slot in slots]
+    params = list(inspect.signature(handler).parameters.values())[1:]
+    return [param.name + "?" * (param.default is not param.empty) for param in params]
 
 
 def fields(struct):
@@ -56,17 +55,17 @@ def fields(struct):
 
 def test_numbers_and_names():
     assert PAGE.startswith(f"# The glue protocol, version {VERSION}\n")
-    assert f"at most {limits.MAX_MESSAGE_BYTES >> 20} MB" in PAGE
-    assert f"at most {limits.MAX_NESTING} deep" in PAGE
+    assert f"at most {values.MAX_MESSAGE_BYTES >> 20} MB" in PAGE
+    assert f"at most {values.MAX_NESTING} deep" in PAGE
     assert f"`0x{lane.OVERFLOW:X}`" in PAGE
     assert table("The lane")[3] == [str(lane.HEADER_BYTES), "the message"]
-    assert table("Values", 1)[2][1:] == list(DTYPES)
+    assert table("Values", 1)[2][1:] == list(values.DTYPES)
     assert set(entries("Errors")) == set(KINDS)
-    assert set(entries("Connecting")) == {
-        *wire.Contact("a", "b", "c").as_environment(),
-        "GLUE_ROLE",
-        "GLUE_SEED",
-    }
+
+
+def test_the_variables_that_a_program_gets(space):
+    shown = space.run("random", "exec:env", status=1).stdout
+    assert set(re.findall(r"^(GLUE_(?!RUN_|KEYS)\w+)=", shown, re.M)) == set(entries("Connecting"))
 
 
 def test_the_maps():
@@ -84,21 +83,21 @@ def test_calls_to_agents_and_environments():
     calls = entries("Calls")
     assert list(calls) == list(order.RULES)
     for call, (given, _, capability, states, then) in calls.items():
-        handler = getattr(EnvironmentService if call.startswith("env_") else AgentService, call)
+        handler = getattr(EnvironmentHandlers if call.startswith("env_") else AgentHandlers, call)
         assert keys(given) == arguments(handler)
         needed = capability.strip("`") or None
         assert order.RULES[call] == (tuple(states.split(", ")), then or None, needed)
     assert set(entries("Agents and environments")) == {
         *SHORTCUTS,
-        *Greeter(None, None).dispatcher.handlers,
+        *HandshakeHandlers(None, None).dispatcher.handlers,
     }
 
 
 def test_calls_to_batches():
     calls = entries("Batches")
     assert {call: keys(row[0]) for call, row in calls.items()} == {
-        name: arguments(getattr(BatchService, name))
-        for name in dir(BatchService)
+        name: arguments(getattr(BatchHandlers, name))
+        for name in dir(BatchHandlers)
         if "batch_" in name
     }
     assert [keys(calls[call][1]) for call in ("batch_start", "batch_step")] == [
@@ -109,8 +108,8 @@ def test_calls_to_batches():
 
 def test_calls_to_python_components():
     assert {call: keys(row[0]) for call, row in entries("Python components").items()} == {
-        name: arguments(getattr(AgentService, name))
-        for name in dir(AgentService)
+        name: arguments(getattr(AgentHandlers, name))
+        for name in dir(AgentHandlers)
         if name.startswith("generators_")
     }
     listed = keys(entries("Agents and environments")["dependencies"][1])
@@ -119,7 +118,7 @@ def test_calls_to_python_components():
 
 def test_calls_from_experiments():
     handlers = {
-        name: getattr(SessionService, name) for name in dir(SessionService) if name[:3] == "rl_"
+        name: getattr(SessionHandlers, name) for name in dir(SessionHandlers) if name[:3] == "rl_"
     }
     handlers |= {"hello": Host.hello, "dependencies": Host.dependencies, "bye": Host.bye}
     handlers |= {name: getattr(AnsweringEnd, f"_open_{name}") for name in SHORTCUTS}
@@ -160,10 +159,10 @@ def test_the_worked_bytes():
         bytes.fromhex(" ".join(line.split("  ")[0] for line in b.splitlines())) for b in blocks
     ]
     assert worked == [
-        encode((1, "hello", {"version": VERSION})),
-        encode((1, None, Hello(VERSION, "environment"))),
-        encode((4, "env_step", {"action": 1})),
-        encode((4, None, glue.Step(0.5, np.array([7, 9], np.uint8), False))),
+        pack((1, "hello", {"version": VERSION})),
+        pack((1, None, Hello(VERSION, "environment"))),
+        pack((4, "env_step", {"action": 1})),
+        pack((4, None, glue.Step(0.5, np.array([7, 9], np.uint8), False))),
     ]
 
 

@@ -10,8 +10,8 @@ import pytest
 
 import glue
 from glue.reports.analysis import analyse_all
-from glue.reports.fonts import fonts_for
-from glue.reports.grouping import collect
+from glue.reports.figures import fonts_for
+from glue.reports.runs import collect
 
 from .support import column, manifest, part, rows
 

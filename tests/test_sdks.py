@@ -13,13 +13,10 @@ from gymnasium import spaces
 from gymnasium.utils.env_checker import check_env
 
 import glue
-from glue.processes.guest import Guest
-from glue.processes.names import locate
-from glue.processes.supervisor import Supervisor
 from glue.protocol.caller import reply_decoder
 
 from .programs import SUFFIXES, TOOLS, build
-from .support import ROOT, column, foreign, metric, need, tables, until
+from .support import ROOT, column, foreign, metric, need, opened, tables, until
 from .test_gym import same_as_sync
 
 pytestmark = pytest.mark.xdist_group("programs")
@@ -161,14 +158,14 @@ class Raw(msgspec.Struct):
 
 def test_the_shared_byte_vectors(space, mirror):
     lines = [line.split("|") for line in (ROOT / "sdks/vectors.txt").read_text().splitlines()[2:]]
-    with closing(Supervisor()) as supervisor, closing(Guest(supervisor, locate(mirror))) as guest:
-        slot = guest.open_environment({}, {})
-        slot.init(0), slot.start()
-        assert slot.metrics() == {"shine": 0.5}
+    with opened(mirror) as handle:
+        env = handle.checked
+        env.init(0), env.start()
+        assert env.metrics() == {"shine": 0.5}
         big = "c6 00 10 00 00" + "07" * (1 << 20)  # too large for the lane
         for what, *forms in [*lines, ["a megabyte", big]]:
             action = {"action": msgspec.Raw(bytes.fromhex(forms[0]))}
-            echo = guest.connection.caller.call("env_step", action, reply_decoder(Raw))
+            echo = handle.caller.call("env_step", action, reply_decoder(Raw))
             assert bytes(echo.observation) == bytes.fromhex(forms[-1]), what
 
 

@@ -5,19 +5,15 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import closing
 
 import pytest
 import zmq
 
 import glue
 from glue.core.errors import BusyError, LostError
-from glue.processes.guest import Guest
-from glue.processes.names import locate
-from glue.processes.supervisor import Supervisor
-from glue.protocol.codec import encode
+from glue.protocol.codec import pack
 
-from .support import GLUE, column, foreign, manifest, need, part, rows, tables, until
+from .support import GLUE, column, foreign, manifest, need, opened, part, rows, tables, until
 
 WALK, DIARY = part("tasks:Walk"), part("players:Diary")
 LOOPBACK = "tcp://127.0.0.1:*"
@@ -40,9 +36,9 @@ def test_large_observations_from_a_server(space, address, transport):
     with glue.launch("random", server.address, transport=transport) as session:
         session.rl_init(), session.rl_start()
         assert [session.rl_step().observation[251 * 4000] for _ in range(3)] == [1, 2, 3]
-        with open(f"/proc/{space.process_of('processes.component').pid}/maps") as maps:
+        with open(f"/proc/{space.process_of('components.entry').pid}/maps") as maps:
             lanes = set(re.findall(r"/dev/shm/(glue-\w+)", maps.read()))
-        [private] = (path.parent.name for path in space.temporary.glob("glue-*/board"))
+        [private] = (path.parent.name for path in space.temporary.glob("glue-*/status"))
     assert (private in lanes) == (transport == "auto")
 
 
@@ -104,14 +100,12 @@ def test_calls_after_a_kept_agent_has_died_fail_and_do_not_wait(space, transport
     next(p for p in space.processes() if p.cmdline()[-1] == DIARY).kill()
     assert "killed by SIGKILL" in space.finish(run, 1).stderr
 
-    with closing(Supervisor()) as supervisor:
-        guest = Guest(supervisor, locate(server.address))
-        guest.greet(shortcut=transport == "auto"), guest.configure({}, {})
+    with opened(server.address, shortcuts=transport == "auto") as handle:
+        agent = handle.checked
         next(p for p in space.processes() if p.cmdline()[-1] == DIARY).kill()
         for complaint in ("SIGKILL", "SIGKILL", "link is closed"):
             with pytest.raises(LostError, match=complaint):
-                guest.agent().message(0)
-        guest.close()
+                agent.message(0)
 
 
 def test_a_server_that_dies_and_restarts_is_not_taken_for_the_same(space):
@@ -144,7 +138,7 @@ def test_both_ends_must_hold_the_right_key(space, monkeypatch, impostor):
         with zmq.Context() as context, context.socket(zmq.DEALER) as socket:
             socket.linger = 0
             socket.connect(address)
-            socket.send(encode((1, "hello", {"version": 1})))
+            socket.send(pack((1, "hello", {"version": 1})))
             assert not socket.poll(1000)
         return
     file = space.path / "keys/caller.key"
@@ -198,7 +192,7 @@ def test_a_stranger_on_loopback_gets_nothing_and_the_secret_is_written_nowhere(s
     with zmq.Context() as context, context.socket(zmq.DEALER) as stranger:
         stranger.linger = 0
         stranger.connect(contact["GLUE_TCP_ADDRESS"])
-        stranger.send(encode((1, None, {"version": 1, "role": "environment"})))
+        stranger.send(pack((1, None, {"version": 1, "role": "environment"})))
         assert not stranger.poll(300)
         arguments = " ".join(word for process in space.processes() for word in process.cmdline())
         shell(space, line.replace("YOUR_PROGRAM", foreign("environment", "tcp")[5:]))

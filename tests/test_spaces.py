@@ -6,7 +6,7 @@ import glue
 from glue.core.conform import conformer
 from glue.core.errors import BadValueError, LimitError
 from glue.core.spaces import build, describe
-from glue.protocol.codec import encode, unpack
+from glue.protocol.codec import pack, unpack
 
 from .components.tasks import SPACES
 
@@ -21,9 +21,9 @@ MORE = [
 
 @pytest.mark.parametrize("space", [*SPACES.values(), *MORE], ids=str)
 def test_a_space_and_its_values_cross_the_wire(space):
-    received = build(unpack(encode(describe(space))))
+    received = build(unpack(pack(describe(space))))
     assert received == space
-    value = conformer(received, "value")(unpack(encode(sample := space.sample())))
+    value = conformer(received, "value")(unpack(pack(sample := space.sample())))
     assert value in space
     np.testing.assert_equal(value, sample)
 

@@ -4,17 +4,18 @@ import os
 import signal
 import subprocess
 import sys
+from contextlib import closing
 
 import numpy as np
 import pytest
 
 import glue
+from glue.components.cache import ComponentCache
 from glue.reports.analysis import analyse_all
 from glue.reports.figures import study_figure
-from glue.reports.grouping import collect
+from glue.reports.runs import collect
 from glue.studies.design import design
 from glue.studies.file import built_in, read
-from glue.studies.roster import Roster
 
 from .support import COMPONENTS, column, foreign, manifest, need, part, rows, tables, until
 
@@ -262,8 +263,8 @@ def test_a_programs_own_parameters_are_checked_in_a_study(space):
 def test_each_built_in_study_is_sound(space, name):
     study = read(built_in()[name])
     study.experiment.name = study.experiment.name or "episodes"
-    with Roster() as roster:
-        index, jobs, _ = design(study, space.path, roster, "")
+    with closing(ComponentCache()) as cache:
+        index, jobs, _ = design(study, space.path, cache, "")
     assert len(jobs) == len(index.cells) * len(index.seeds) > 0
     assert all(job.components.keys() == {"agent", "environment", "experiment"} for job in jobs)
     assert study_figure(study.figure)

@@ -1,19 +1,24 @@
 """`gym:ID`: a Gymnasium task as an environment."""
 
 import importlib
+import inspect
+import keyword
 import string
 from contextlib import suppress
-from typing import Any, ClassVar
+from types import NoneType
+from typing import Any, ClassVar, Literal, get_origin
 
 import gymnasium
 from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+from msgspec import UNSET
 
 from ..core.errors import BadValueError, IncompatibleError, ParameterError, nearest
 from ..core.interfaces import Environment, Info, Start, Step
+from ..core.signatures import hints_of, kinds_of
 from ..core.spaces import describe
 from ..core.spec import TaskSpec
 from ..core.values import plain
-from .gym_keywords import creator_of, keyword_signature
 
 # Packages that register their tasks only when imported, by how those tasks' names begin.
 _HOMES = {
@@ -37,7 +42,8 @@ class GymTask(Environment):
         except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
             raise ParameterError(f"{self.task_id} needs a missing package: {error}") from None
         except TypeError as error:
-            if "unexpected keyword" not in str(error):
+            # Only a keyword that it does not name can be one that it does not take.
+            if keywords.keys() <= keywords_of(gymnasium.spec(self.task_id)).keys():
                 raise
             raise ParameterError(str(error).partition(" was raised from")[0]) from None
         self._seed: int | None = None
@@ -115,3 +121,48 @@ def _carried(space: spaces.Space[Any]) -> spaces.Space[Any]:
             return _FREE_TEXT
         raise IncompatibleError(f"glue cannot carry its space {type(space).__name__}") from None
     return space
+
+
+def creator_of(spec: EnvSpec) -> Any:
+    """The class or function that makes the task; None if `gymnasium.make` is to report a fault."""
+    with suppress(Exception):
+        entry: Any = spec.entry_point
+        return load_env_creator(entry) if isinstance(entry, str) else entry
+    return None
+
+
+def keywords_of(spec: EnvSpec) -> dict[str, Any]:
+    """The hint of each keyword that the task, or `gymnasium.make`, can be seen to take."""
+    hints: dict[str, Any] = dict.fromkeys(spec.kwargs, Any)
+    with suppress(Exception):  # such as a compiled class, which shows no signature
+        hints |= hints_of(creator_of(spec))
+    hints |= hints_of(gymnasium.make)
+    del hints["id"]
+    return hints
+
+
+def keyword_signature(spec: EnvSpec) -> inspect.Signature:
+    """A signature that names those keywords, states no defaults, and takes any others."""
+    arguments = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=UNSET, annotation=declared)
+        for name, hint in keywords_of(spec).items()
+        if (declared := _declared(hint, spec.kwargs.get(name))) and _can_be_named(name)
+    ]
+    return inspect.Signature([*arguments, inspect.Parameter("_", inspect.Parameter.VAR_KEYWORD)])
+
+
+def _declared(hint: Any, registered: Any) -> Any:
+    """The annotation to declare, if any. A union with `object` refuses no value."""
+    kinds = (kinds_of(hint) | {type(registered)}) - {Any, NoneType}
+    if bool in kinds:
+        return bool | None if kinds == {bool} else bool | object
+    if kinds == {str} and hint == str | None:
+        return hint
+    if kinds == kinds_of(hint) == {str} and get_origin(hint) is Literal:
+        return str
+    # Nothing holds a task to a bare `str`: FrozenLake's `map_name: str` also takes None.
+    return str | object if str in kinds else None
+
+
+def _can_be_named(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name)

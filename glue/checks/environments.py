@@ -8,58 +8,53 @@ from typing import Any
 
 import numpy as np
 
-from ..core.copies import Starts, Steps
+from ..core.batch import Starts, Steps
+from ..core.checked import CheckedEnvironment
 from ..core.interfaces import Step
-from ..core.slots import EnvironmentSlot
 from ..core.spaces import Undeclared
 from ..core.spec import TaskSpec
 from ..core.values import brief
-from ..processes.guest import Guest
 from ..protocol.caller import reply_decoder
-from .bench import CheckFailedError, NotExercisedError, check, require, require_same
-from .common import Suite
+from .suite import CheckFailedError, NotExercisedError, Suite, check, require, require_same
 
 _STEPS, _LONGEST_EPISODE = 500, 100_000
 
 
-def _sample(slot: EnvironmentSlot) -> Any:
-    return slot.conform_action(slot.spec.actions.sample())
+def _sample(env: CheckedEnvironment) -> Any:
+    return env.conform_action(env.spec.actions.sample())
 
 
-class EnvironmentSuite(Suite[EnvironmentSlot]):
-    def slot_of(self, guest: Guest) -> EnvironmentSlot:
-        return guest.environment()
-
-    def init(self, slot: EnvironmentSlot) -> EnvironmentSlot:
-        if isinstance(slot.init(1).actions, Undeclared):
+class EnvironmentSuite(Suite[CheckedEnvironment]):
+    def init(self, env: CheckedEnvironment) -> CheckedEnvironment:
+        if isinstance(env.init(1).actions, Undeclared):
             raise NotExercisedError("it declares no actions; add -p action_space=...")
-        return slot
+        return env
 
     def play(
-        self, slot: EnvironmentSlot, steps: int = _STEPS, seed: int | None = None
+        self, env: CheckedEnvironment, steps: int = _STEPS, seed: int | None = None
     ) -> list[Step]:
         """A start appears as a step with no reward."""
-        slot.spec.actions.seed(0)
-        seen = [Step(0.0, slot.start(seed).observation, False)]
+        env.spec.actions.seed(0)
+        seen = [Step(0.0, env.start(seed).observation, False)]
         while len(seen) < steps:
-            if slot.state == "playing":
-                step = slot.step(_sample(slot))
+            if env.state == "playing":
+                step = env.step(_sample(env))
                 seen.append(Step(step.reward, step.observation, step.terminal, step.truncated))
             else:
-                seen.append(Step(0.0, slot.start().observation, False))
+                seen.append(Step(0.0, env.start().observation, False))
         return seen
 
-    def early_step(self, slot: EnvironmentSlot) -> tuple[str, dict[str, Any]]:
-        return "env_step", {"action": _sample(slot)}
+    def early_step(self, env: CheckedEnvironment) -> tuple[str, dict[str, Any]]:
+        return "env_step", {"action": _sample(env)}
 
-    def stepper(self, slot: EnvironmentSlot) -> Callable[[], object]:
-        actions = itertools.cycle([_sample(slot) for _ in range(100)])
-        return lambda: slot.step(next(actions)) if slot.state == "playing" else slot.start()
+    def stepper(self, env: CheckedEnvironment) -> Callable[[], object]:
+        actions = itertools.cycle([_sample(env) for _ in range(100)])
+        return lambda: env.step(next(actions)) if env.state == "playing" else env.start()
 
     @check("spelling", "Correct the key: glue ignores any that it does not know.")
     def spelling(self) -> None:
-        with self.bench.guest() as guest:
-            given = guest.connection.caller.fetch("env_init", {"seed": 1}, "spec").keys()
+        with self.context.open() as handle:
+            given = handle.caller.fetch("env_init", {"seed": 1}, "spec").keys()
         known = {field.name for field in dataclasses.fields(TaskSpec)}
         for key in given - known:
             for meant in get_close_matches(key, known - given, n=1, cutoff=0.8):
@@ -67,10 +62,10 @@ class EnvironmentSuite(Suite[EnvironmentSlot]):
 
     @check("values", "Keep observations and returns within what env_init declares, or widen that.")
     def values(self) -> None:
-        with self.fresh() as slot:
-            space, total = slot.spec.observations, 0.0
-            low, high = slot.spec.returns or (-np.inf, np.inf)
-            for step in self.play(slot):
+        with self.fresh() as env:
+            space, total = env.spec.observations, 0.0
+            low, high = env.spec.returns or (-np.inf, np.inf)
+            for step in self.play(env):
                 seen, total = step.observation, total + step.reward
                 require(seen in space, f"observation {brief(seen)} is outside {space}")
                 if step.terminal or step.truncated:
@@ -80,41 +75,39 @@ class EnvironmentSuite(Suite[EnvironmentSlot]):
 
     @check("episodes end", "Truncate episodes at a step limit, or set episodic to false.")
     def episodes_end(self) -> str:
-        with self.fresh() as slot:
-            slot.start()
+        with self.fresh() as env:
+            env.start()
             for steps in range(1, _LONGEST_EPISODE + 1):
-                slot.step(_sample(slot))
-                if slot.state != "playing":
+                env.step(_sample(env))
+                if env.state != "playing":
                     return f"after {steps:,} random steps"
-        if not slot.spec.episodic:
+        if not env.spec.episodic:
             raise NotExercisedError("its spec says that it is not episodic")
         raise CheckFailedError(f"no end in {_LONGEST_EPISODE:,} random steps")
 
     @check("cut-off", "Reset everything in env_start, even when an episode is under way.")
     def cut_off(self) -> None:
-        with self.fresh() as slot:
-            walks = [self.play(slot, 3) for _ in range(30)]
+        with self.fresh() as env:
+            walks = [self.play(env, 3) for _ in range(30)]
         firsts, lasts = ([brief(walk[end].observation) for walk in walks] for end in (0, -1))
         stuck = firsts[1:] == lasts[:-1] and firsts != lasts
         require(not stuck, "a start during an episode carried on from where that had got to")
 
     @check("seed", "Let env_start reset everything, and seed every random stream.", needs="seed")
     def episode_seed(self) -> None:
-        with self.fresh(repeatable=True) as slot:
-            require_same(
-                self.play(slot, seed=5), self.play(slot, seed=5), "two starts with one seed"
-            )
+        with self.fresh(repeatable=True) as env:
+            require_same(self.play(env, seed=5), self.play(env, seed=5), "two starts with one seed")
 
     @check("options", "Accept a map of options in env_start, even an empty one.", needs="options")
     def options(self) -> None:
-        with self.fresh() as slot:
-            slot.start(options={})
+        with self.fresh() as env:
+            env.start(options={})
 
     @check("render", "Return a string, or a height x width x 3 uint8 picture.", needs="render")
     def render(self) -> None:
-        with self.fresh() as slot:
-            slot.start()
-            text, picture = slot.render("text"), slot.render("picture")
+        with self.fresh() as env:
+            env.start()
+            text, picture = env.render("text"), env.render("picture")
         if text is None and picture is None:
             raise NotExercisedError("it drew nothing")
         require(text is None or isinstance(text, str), f"its text is {brief(text)}")
@@ -123,16 +116,16 @@ class EnvironmentSuite(Suite[EnvironmentSlot]):
 
     @check("batch", "Keep each copy's state to itself, or do not announce batch.", needs="batch")
     def batch(self) -> None:
-        with self.fresh(repeatable=True) as slot:
-            expected = self.play(slot)
-        with self.bench.guest() as guest:
-            call, conform = guest.connection.caller.call, slot.conform_observation
+        with self.fresh(repeatable=True) as env:
+            expected = self.play(env)
+        with self.context.open() as handle:
+            call, conform = handle.caller.call, env.conform_observation
             call("batch_init", {"seed": 1, "count": 2})
-            slot.spec.actions.seed(0)
+            env.spec.actions.seed(0)
             started = call("batch_start", {}, reply_decoder(Starts)).observations
             walks, action = [[Step(0.0, conform(first), False)] for first in started], None
             for last in expected[:-1]:
-                action = action if last.terminal or last.truncated else _sample(slot)
+                action = action if last.terminal or last.truncated else _sample(env)
                 steps = call("batch_step", {"actions": [action] * 2}, reply_decoder(Steps))
                 for copy, walk in enumerate(walks):
                     reward = float(np.frombuffer(steps.rewards)[copy])

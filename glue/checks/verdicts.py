@@ -1,31 +1,30 @@
 """A component's way through its suite, from the handshake on."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from contextlib import closing
 
+from ..components.cache import ForkPool
+from ..components.fingerprint import warn_if_stale
+from ..components.handle import Options
+from ..components.refs import resolve
 from ..core.errors import GlueError, ParameterError, UsageError
-from ..processes.child import start_program
-from ..processes.names import locate
-from ..processes.sources import warn_if_stale
-from ..results.manifest import Choice
-from ..studies.roster import Roster
 from .agents import AgentSuite
-from .bench import Bench, Verdict
 from .environments import EnvironmentSuite
+from .suite import CheckContext, Verdict
 
 _OF_THE_HANDSHAKE = {"configure", "defaults", "cleanup", "torch", "python", "events", "keep_task"}
 
 
-def verdicts(name: str, texts: Mapping[str, str], timeout: float) -> Iterator[Verdict]:
-    source = locate(name)
-    if source.form == "attached":
+def verdicts(name: str, timeout: float, options: Options) -> Iterator[Verdict]:
+    ref = resolve(name)
+    if ref.form == "attached":
         raise ParameterError("each check needs a new process, so name one that glue can start")
-    warn_if_stale(source.argv)
-    with Roster() as roster:
-        spawn = roster.spawner(name) if source.is_python else start_program
-        bench = Bench(roster.supervisor, source, spawn, texts, timeout)
+    warn_if_stale(ref.argv)
+    with closing(ForkPool()) as forks:
+        context = CheckContext(ref, forks.supervisor, timeout, options)
         try:
-            with bench.guest() as guest:
-                hello = guest.hello
+            with context.open() as handle:
+                hello = handle.hello
         except UsageError:
             raise
         except GlueError as error:
@@ -35,11 +34,9 @@ def verdicts(name: str, texts: Mapping[str, str], timeout: float) -> Iterator[Ve
         if hello.role == "experiment":
             raise ParameterError("only agents and environments can be checked")
         yield Verdict("handshake", "passed", f"{hello.role} {hello.name}".strip())
-        if source.is_python:
-            roster.settle(hello.role, Choice(name, texts=dict(texts)))
-            bench.spawn = roster.spawner(name)
+        forks.note(name, hello)
         kind = AgentSuite if hello.role == "agent" else EnvironmentSuite
-        suite, (plays, *rest) = kind(bench, hello.capabilities), kind.checks()
+        suite, (plays, *rest) = kind(context, hello.capabilities), kind.checks()
         yield (first := plays.judge(suite))
         if first.status != "passed":
             yield Verdict("all the rest", "not exercised")

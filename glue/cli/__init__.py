@@ -1,13 +1,15 @@
 """The command line. Each command imports what it needs when it runs, so that --help is quick."""
 
+import sys
 from typing import Any
 
 import click
 
 from .. import __version__
+from ..core.errors import GlueError, UsageError
 from .authoring import check, new
 from .catalogue import describe, list_components
-from .endings import reporting_errors
+from .options import FAILED, INTERRUPTED, USAGE
 from .run import run
 from .serve import connect, keygen, serve
 from .study import report, study
@@ -16,8 +18,13 @@ from .watch import play, watch
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
-        with reporting_errors():
+        try:
             return super().invoke(ctx)
+        except GlueError as error:
+            click.echo(f"glue: {error}", err=True)
+            sys.exit(USAGE if isinstance(error, UsageError) else FAILED)
+        except KeyboardInterrupt:
+            sys.exit(INTERRUPTED)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -28,7 +35,7 @@ def main() -> None:
     \b
     Start with:
       glue list
-      glue run c51-intrinsic chain -e n=50
+      glue run AGENT ENV
     """
 
 

@@ -4,11 +4,11 @@ import sys
 import textwrap
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import click
 
-from .endings import FAILED
-from .options import SECONDS, settings_option
+from .options import FAILED, SECONDS, log_option, params_option, trace_option
 
 _COLOURS = {"passed": "green", "FAILED": "red", "not exercised": "yellow"}
 
@@ -34,7 +34,7 @@ def new(kind: str, folder: Path, lang: str) -> None:
 
 @click.command()
 @click.argument("component")
-@settings_option("-p", "texts", "the component")
+@params_option("-p", "cli_params", "the component")
 @click.option(
     "--timeout",
     type=SECONDS,
@@ -42,12 +42,15 @@ def new(kind: str, folder: Path, lang: str) -> None:
     metavar="SECONDS",
     help="The longest that a call may take. Default: 30.",
 )
-def check(component: str, texts: dict[str, str], timeout: float) -> None:
+@trace_option
+@log_option
+def check(component: str, timeout: float, **options: Any) -> None:
     """Test an environment or agent from outside, and say how to mend what fails."""
     from ..checks.verdicts import verdicts
+    from ..components.handle import Options
 
     counts: Counter[str] = Counter()
-    for name, status, note, remedy in verdicts(component, texts, timeout):
+    for name, status, note, remedy in verdicts(component, timeout, Options(**options)):
         counts[status] += 1
         first, _, rest = note.partition("\n")
         click.echo(

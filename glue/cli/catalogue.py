@@ -1,21 +1,21 @@
 """`glue list` and `glue describe`."""
 
+from contextlib import closing
 from typing import TYPE_CHECKING
 
 import click
 
+from ..core.errors import GlueError, ParameterError, Role
+
 if TYPE_CHECKING:
     from ..core.parameters import Parameter
-    from ..processes.names import Source
     from ..protocol.messages import Hello
 
 
 @click.command("list")
 def list_components() -> None:
     """List the installed agents, environments, experiments and studies."""
-    from ..core.errors import GlueError
-    from ..processes.loading import load
-    from ..processes.names import ROLES, locate, registered
+    from ..components.refs import ROLES, registered
     from ..studies import file
 
     studies = file.built_in()
@@ -24,7 +24,7 @@ def list_components() -> None:
         click.secho(f"{role.title()}s", bold=True)
         for name in sorted(registered(role)):
             try:
-                summary = load(locate(name, role)).hello.doc
+                summary = _hello(name, role).doc
             except GlueError as error:
                 summary = f"cannot be loaded: {error.message}"
             click.echo(f"  {name:{width}}  {summary.partition(chr(10))[0]}")
@@ -37,39 +37,31 @@ def list_components() -> None:
 @click.argument("name")
 def describe(name: str) -> None:
     """Show what a component does, and its parameters."""
-    from rich.table import Table
+    from .display import console, print_table
 
-    from ..processes.names import locate
-    from .display import console
-
-    hello, out = _hello(locate(name)), console()
+    hello, out = _hello(name), console()
     out.print(f"{name} ({hello.role})", style="bold")
     out.print(hello.doc, soft_wrap=True)
     if hello.parameters:
-        table = Table("parameter", "type", "default", "meaning", box=None, pad_edge=False)
-        for column in table.columns:
-            column.overflow = "fold"
-        for parameter in hello.parameters:
-            table.add_row(parameter.name, _type(parameter), _default(parameter), parameter.doc)
         out.print()
-        out.print(table)
+        rows = ((each.name, _type(each), _default(each), each.doc) for each in hello.parameters)
+        print_table(("parameter", "type", "default", "meaning"), rows)
     out.print(f"\nCapabilities: {', '.join(hello.capabilities) or 'none'}")
 
 
-def _hello(source: "Source") -> "Hello":
-    from contextlib import closing
+def _hello(name: str, role: Role | None = None) -> "Hello":
+    from ..components.handle import Options, open_component
+    from ..components.refs import resolve
+    from ..components.spawner import Supervisor
+    from ..core.randomness import OwnProcess
 
-    from ..core.errors import ParameterError
-    from ..processes.guest import Guest
-    from ..processes.loading import load
-    from ..processes.supervisor import Supervisor
-
-    if source.is_python:
-        return load(source).hello
-    if source.form == "attached":
+    if (ref := resolve(name, role)).form == "attached":
         raise ParameterError("attach stands for whichever component you start by hand")
-    with closing(Supervisor()) as supervisor, closing(Guest(supervisor, source)) as guest:
-        return guest.greet()
+    with (
+        closing(Supervisor()) as spawner,
+        closing(open_component(ref, {}, spawner, None, Options(), OwnProcess())) as handle,
+    ):
+        return handle.hello
 
 
 def _type(parameter: "Parameter") -> str:

@@ -1,20 +1,26 @@
-"""Options that several commands take."""
+"""The options and exit statuses that several commands share."""
 
 import functools
-import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
 Decorator = Callable[[Callable[..., Any]], Any]
 
+FAILED, USAGE, INTERRUPTED = 1, 2, 130
 SECONDS = click.FloatRange(0, min_open=True)
-DEFAULT_EXPERIMENT = "episodes"
 
 
 def _options(*options: Decorator) -> Decorator:
     return lambda command: functools.reduce(lambda f, option: option(f), reversed(options), command)
+
+
+def _core_count() -> int:
+    from ..system.processes import core_count
+
+    return core_count()
 
 
 def _need_tensorboard(_: click.Context, __: click.Parameter, wanted: bool) -> bool:
@@ -26,11 +32,21 @@ def _need_tensorboard(_: click.Context, __: click.Parameter, wanted: bool) -> bo
 
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the summary as JSON.")
+timeout_option = click.option(
+    "--timeout", type=SECONDS, metavar="SECONDS", help="Fail a call that takes longer."
+)
+trace_option = click.option("--trace", is_flag=True, help="Print every call and reply.")
+log_option = click.option(
+    "--log",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Add what the component prints to this file.",
+)
 batch_options = _options(
     click.option(
         "--jobs",
         type=click.IntRange(1),
-        default=lambda: len(os.sched_getaffinity(0)),
+        default=_core_count,
         metavar="N",
         help="Runs at once. Default: one for each core.",
     ),
@@ -39,29 +55,27 @@ batch_options = _options(
     ),
     json_option,
 )
-manner_options = _options(
+run_options = _options(
     click.option(
         "--transport",
         type=click.Choice(["auto", "zmq", "inprocess"]),
         default="auto",
         help="auto adds this host's shortcuts to ZeroMQ; inprocess puts a run in one process.",
     ),
-    click.option(
-        "--timeout", type=SECONDS, metavar="SECONDS", help="Fail a call that takes longer."
-    ),
-    click.option("--trace", is_flag=True, help="Print every call and reply."),
+    timeout_option,
+    trace_option,
     click.option(
         "--checkpoint-every", type=SECONDS, default=60, metavar="SECONDS", help="Default: 60."
     ),
 )
 
 
-def manner(options: dict[str, Any]) -> dict[str, Any]:
-    """The values of `manner_options`, which have no bearing on results."""
+def run_settings(options: dict[str, Any]) -> dict[str, Any]:
+    """The values of `run_options`, which have no bearing on results."""
     return {name: options[name] for name in ("transport", "timeout", "trace", "checkpoint_every")}
 
 
-def settings_option(flag: str, name: str, whose: str) -> Decorator:
+def params_option(flag: str, name: str, whose: str) -> Decorator:
     return click.option(
         flag,
         name,

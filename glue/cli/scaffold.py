@@ -1,16 +1,16 @@
 """A new project: one of the SDKs' examples, with its own copy of the SDK."""
 
 import re
-import shlex
 import shutil
+import tomllib
 from importlib.resources import files
 from pathlib import Path
 
 from ..core.errors import ParameterError
 from ..results.files import writing
+from ..system.processes import join_command
 
 SUFFIXES = {"python": "py", "c": "c", "cpp": "cpp", "rust": "rs", "js": "js", "java": "java"}
-_RUNS = {"env": "c51-intrinsic {}", "agent": "{} chain", "experiment": "q-learning frozenlake {}"}
 _TAKEN = {"glue", "target", "classes", "node_modules", "Makefile"}
 
 
@@ -36,11 +36,11 @@ def write_project(kind: str, folder: Path, language: str) -> None:
 
 def next_commands(kind: str, folder: Path, language: str) -> list[str]:
     program = folder / folder.name
-    component = shlex.quote(
-        f"{program}.py" if language == "python" else f"exec:{shlex.quote(str(program))}"
-    )
+    name = f"{program}.py" if language == "python" else f"exec:{join_command([str(program)])}"
+    component = join_command([name])
+    runs = tomllib.loads(files("glue.sdks").joinpath("first-runs.toml").read_text())
     return [
-        *([] if language == "python" else [f"make -C {shlex.quote(str(folder))}"]),
+        *([] if language == "python" else [join_command(["make", "-C", str(folder)])]),
         *([] if kind == "experiment" else [f"glue check {component}"]),
-        f"glue run {_RUNS[kind].format(component)}",
+        f"glue run {runs[kind].format(component)}",
     ]

@@ -1,38 +1,42 @@
 """`glue serve`, `glue keygen` and `glue connect`."""
 
 import signal
+from contextlib import closing
+from typing import Any
 
 import click
 
-from .endings import on_stop_signal
-from .options import settings_option
+from .options import log_option, params_option, timeout_option, trace_option
 
 
 @click.command()
 @click.argument("component")
 @click.option("--bind", required=True, metavar="ADDRESS", help="tcp://HOST:PORT or ipc://PATH.")
-@settings_option("-p", "texts", "the component, unless a run sets it")
+@params_option("-p", "cli_params", "the component, unless a run sets it")
 @click.option("--keep", is_flag=True, help="Let an agent keep what it learns from run to run.")
-def serve(component: str, bind: str, texts: dict[str, str], keep: bool) -> None:
+@timeout_option
+@trace_option
+@log_option
+def serve(component: str, bind: str, keep: bool, timeout: float | None, **options: Any) -> None:
     """Keep an agent or environment running, for runs to use by its address."""
-    from contextlib import closing
-
+    from ..components.handle import Options
+    from ..components.refs import EXTERNAL, resolve
+    from ..components.spawner import Supervisor
     from ..core.errors import ParameterError
-    from ..processes.names import locate
-    from ..processes.server import Server
-    from ..processes.supervisor import Supervisor
-    from ..transport.counter import Counter
+    from ..serve.listener import ServerSocket
+    from ..serve.server import Server
+    from ..system.processes import on_stop_signal
 
-    source = locate(component)
-    if source.form in ("served", "attached") or source.role == "experiment":
+    ref = resolve(component)
+    if ref.form in EXTERNAL or ref.role == "experiment":
         raise ParameterError(f"{component} is not an agent or environment that glue can start")
     on_stop_signal(signal.default_int_handler)
     with (
-        closing(Counter(bind)) as counter,
-        closing(Supervisor()) as supervisor,
-        closing(Server(source, texts, keep, counter, supervisor)) as server,
+        closing(ServerSocket(bind)) as socket,
+        closing(Supervisor()) as spawner,
+        closing(Server(ref, socket, spawner, timeout, Options(**options), keep)) as server,
     ):
-        click.echo(f"Serving {component} at {counter.address}")
+        click.echo(f"Serving {component} at {socket.address}")
         server.serve_forever()
 
 
@@ -53,6 +57,6 @@ def keygen() -> None:
 @click.argument("component")
 def connect(component: str) -> None:
     """Run a Python component for a run that is waiting at `attach`."""
-    from ..processes.component import main
+    from ..components.entry import main
 
     main(component)

@@ -1,13 +1,14 @@
 """`glue study` and `glue report`."""
 
 import os
-import shlex
+import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import click
 
-from .options import DEFAULT_EXPERIMENT, batch_options, json_option, manner, manner_options
+from .options import batch_options, json_option, run_options, run_settings
 
 
 @click.command()
@@ -32,58 +33,52 @@ from .options import DEFAULT_EXPERIMENT, batch_options, json_option, manner, man
     help="Run again the cells that were made with another version of glue or of a library.",
 )
 @batch_options
-@manner_options
-def study(
-    name: str,
-    out: Path | None,
-    seeds: int | None,
-    ray: str | None,
-    redo_older: bool,
-    **options: Any,
-) -> None:
+@run_options
+def study(name: str, out: Path | None, seeds: int | None, ray: str | None, **options: Any) -> None:
     """Run agents x environments x seeds, and write a report.
 
     STUDY is a TOML file, or a name from `glue list`. Run again, it does only what is missing.
     """
+    from ..components.cache import ComponentCache
+    from ..components.refs import default_name
     from ..results import folders
     from ..results.files import writing
+    from ..runs.host import HOST
     from ..studies import file
     from ..studies.cluster import Cluster
-    from ..studies.design import design
-    from ..studies.placing import default_out, source_key
-    from ..studies.pool import Pool
-    from ..studies.roster import Roster
-    from .batch import finish, run_all
+    from ..studies.design import default_out, design, source_key
+    from ..studies.jobs import Pool
+    from ..system.processes import join_command
+    from .display import print_results
+    from .running import run_all
 
     path, start = file.find(name), Path.cwd()
     wanted = file.read(path)
     wanted.title, wanted.seeds = wanted.title or path.stem, seeds or wanted.seeds
-    wanted.experiment.name = wanted.experiment.name or DEFAULT_EXPERIMENT
+    wanted.experiment.name = wanted.experiment.name or default_name("experiment")
     source = name if name in file.built_in() and not Path(name).is_file() else path
     again = ["glue", "study", name, *(["--seeds", str(seeds)] if seeds else [])]
-    command, again = shlex.join(again), [*again, *(["--out", str(out)] if out else [])]
+    command, again = join_command(again), [*again, *(["--out", str(out)] if out else [])]
     out = (out or default_out(source)).absolute()
     os.chdir(path.parent)  # names in a study are relative to its file
-    with Roster() as roster:
-        index, jobs, older = design(wanted, out, roster, command, redo_older, **manner(options))
+    with closing(ComponentCache(HOST)) as cache:
+        settings = run_settings(options)
+        index, jobs, older = design(wanted, out, cache, command, options["redo_older"], **settings)
         index.source = source_key(source, out)
-        tensorboard = options["tensorboard"]
-        workers = (
-            Cluster(ray, wanted.files, tensorboard)
-            if ray
-            else Pool(roster, options["jobs"], tensorboard)
-        )
+        live, size = options["tensorboard"], options["jobs"]
+        workers = Cluster(ray, wanted.files, live) if ray else Pool(cache, size, live)
         with writing(out):
             out.mkdir(parents=True, exist_ok=True)
-        folders.hold(out)
-        index.write(out)
-        failures = run_all(workers, jobs, os.path.relpath(out, start))
+        with folders.lock(out):
+            index.write(out)
+            status = run_all(workers, jobs, os.path.relpath(out, start))
     os.chdir(start)
     for cell, versions in older.items():
         click.echo(f"glue: {cell} is older, and was made with {versions}", err=True)
     if older:
-        click.echo(f"To run those again: {shlex.join([*again, '--redo-older'])}", err=True)
-    finish([out], out, options["as_json"], failures)
+        click.echo(f"To run those again: {join_command([*again, '--redo-older'])}", err=True)
+    print_results([out], out, options["as_json"])
+    sys.exit(status)
 
 
 @click.command()
@@ -99,6 +94,6 @@ def study(
 @json_option
 def report(folders: tuple[Path, ...], out: Path | None, as_json: bool) -> None:
     """Compare the runs under each DIR, in one HTML page with its figures."""
-    from .batch import finish
+    from .display import print_results
 
-    finish(folders, out or (folders[0] if len(folders) == 1 else Path("report")), as_json, 0)
+    print_results(folders, out or (folders[0] if len(folders) == 1 else Path("report")), as_json)

@@ -1,10 +1,11 @@
 """`glue watch` and `glue play`."""
 
+from contextlib import closing
 from pathlib import Path
 
 import click
 
-from .options import settings_option
+from .options import params_option
 
 
 @click.command()
@@ -30,10 +31,10 @@ def watch(
 
     Name AGENT and ENV again unless they are installed names.
     """
-    from ..runs.replay import replay
-    from .screen import animate, save_gif
+    from ..runs.playback import play_back
+    from .terminal import animate, save_gif
 
-    frames = replay(run, (agent, env), "picture" if gif else "text", episodes, steps, skill)
+    frames = play_back(run, (agent, env), "picture" if gif else "text", episodes, steps, skill)
     if gif:
         save_gif((frame.view for frame in frames), gif, fps)
         click.echo(f"Wrote {gif}")
@@ -43,21 +44,20 @@ def watch(
 
 @click.command()
 @click.argument("env")
-@settings_option("-e", "texts", "the environment")
+@params_option("-e", "cli_params", "the environment")
 @click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Default: 0.")
-def play(env: str, texts: dict[str, str], seed: int) -> None:
+def play(env: str, cli_params: dict[str, str], seed: int) -> None:
     """Try an environment with discrete actions from the keyboard."""
-    from contextlib import closing
-
+    from ..components.handle import Options, open_component
+    from ..components.refs import resolve
+    from ..components.spawner import Supervisor
     from ..core.seeds import derive
-    from ..processes.guest import Guest
-    from ..processes.names import locate
-    from ..processes.supervisor import Supervisor
-    from .keyboard import play_by_hand
+    from .terminal import play_by_hand
 
-    source = locate(env, "environment")
-    with closing(Supervisor()) as supervisor, closing(Guest(supervisor, source)) as guest:
-        slot = guest.open_environment({}, texts)
-        slot.init(derive(seed, "environment"))
-        play_by_hand(slot)
-        slot.cleanup()
+    ref, seed = resolve(env, "environment"), derive(seed, "environment")
+    with (
+        closing(Supervisor()) as spawner,
+        closing(open_component(ref, {}, spawner, options=Options(cli_params, seed))) as handle,
+    ):
+        handle.checked.init(seed)
+        play_by_hand(handle.checked)

@@ -2,6 +2,8 @@
 
 import math
 import operator
+import weakref
+from collections import deque
 from collections.abc import Callable, Mapping
 from typing import Annotated, Any, cast
 
@@ -11,11 +13,13 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from .errors import BadValueError
-from .recycling import VERY_LARGE, Recycler
 from .spaces import Undeclared
 from .values import brief, plain
 
 Conform = Callable[[Any], Any]
+
+# From here up malloc asks the kernel for fresh pages each time, which costs as much as the copy.
+VERY_LARGE = 32 << 20
 
 
 def conformer(space: spaces.Space[Any], what: str, copy: bool = True) -> Conform:
@@ -167,3 +171,19 @@ def _within(as_array: Conform, low: Any, high: Any, refuse: _Refuse) -> Conform:
         return array
 
     return conform
+
+
+class Recycler:
+    """Copies arrays of one size."""
+
+    def __init__(self) -> None:
+        self._spare: deque[memoryview] = deque(maxlen=1)
+
+    def __call__(self, array: NDArray[Any]) -> NDArray[Any]:
+        memory = self._spare.pop() if self._spare else np.empty(array.nbytes, np.uint8).data
+        # Every view of the copy keeps `flat` alive, since it is the last array among their bases.
+        flat = np.frombuffer(memory, array.dtype)
+        weakref.finalize(flat, self._spare.append, memory)
+        copy = flat.reshape(array.shape)
+        copy[...] = array
+        return copy

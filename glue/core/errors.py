@@ -1,16 +1,17 @@
 """The closed list of things that go wrong. Each error says which side is at fault, and where."""
 
 import difflib
+import os
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
 Role = Literal["agent", "environment", "experiment"]
 
-_FRAMEWORK = tuple(
-    f"{Path(__file__).parents[1] / layer}/" for layer in ("core", "protocol", "processes", "runs")
-)
+_LAYERS = ("core", "protocol", "transport", "components", "runs")
+HIDDEN_FRAMES = (*(os.path.join(Path(__file__).parents[1], n, "") for n in _LAYERS), "<frozen ")
 
 
 class GlueError(Exception):
@@ -97,6 +98,10 @@ class LostError(GlueError):
 class CallTimeoutError(GlueError):
     kind = "timeout"
 
+    @classmethod
+    def after(cls, seconds: float) -> Self:
+        return cls(f"no reply within the timeout of {seconds:g} s")
+
 
 class StorageError(GlueError):
     kind = "storage"
@@ -129,11 +134,36 @@ def explain(error: BaseException) -> GlueError:
     return failure
 
 
+@contextmanager
+def attributed_to(role: Role | None) -> Iterator[None]:
+    """Whatever the body raises is a fault of this role as it starts up."""
+    try:
+        yield
+    except COMPONENT_FAULTS as error:
+        failure = explain(error)
+        if role:
+            failure.at(role, None if isinstance(failure, ParameterError) else "start-up")
+        raise failure  # noqa: B904 - explain() sets the cause
+
+
+@contextmanager
+def reported_to(report: Callable[[GlueError], object]) -> Iterator[None]:
+    """An error in the body is reported, and does not stop the work that follows."""
+    try:
+        yield
+    except GlueError as error:
+        report(error)
+
+
 def user_traceback(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
-    hidden = (*_FRAMEWORK, "<frozen importlib")
-    report.stack[:] = [frame for frame in report.stack if not frame.filename.startswith(hidden)]
+    report.stack[:] = [each for each in report.stack if not each.filename.startswith(HIDDEN_FRAMES)]
     return "".join(report.format())
+
+
+def printable(text: str) -> str:
+    """Text that can be encoded, though it may quote a file name that cannot."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def listing(words: Sequence[str], most: int = 5) -> str:

@@ -59,16 +59,13 @@ class _Numpy:
 
 class _LegacyNumpy:
     def __init__(self, generator: Any) -> None:
-        self._generator = generator
+        self._generator, self.seed = generator, generator.seed
 
     def get(self) -> Any:
         return json.dumps(self._generator.get_state(legacy=False), default=np.ndarray.tolist)
 
     def set(self, state: Any) -> None:
         self._generator.set_state(json.loads(state))
-
-    def seed(self, seed: int) -> None:
-        self._generator.seed(seed)
 
 
 class _GlobalNumpy:
@@ -98,7 +95,7 @@ class _GlobalNumpy:
 
 class _Torch:
     def __init__(self, generator: Any) -> None:
-        self._generator = generator
+        self._generator, self.seed = generator, generator.manual_seed
 
     def get(self) -> Any:
         return self._generator.get_state().numpy().tobytes()
@@ -106,9 +103,6 @@ class _Torch:
     def set(self, state: Any) -> None:
         torch = sys.modules["torch"]
         self._generator.set_state(torch.frombuffer(bytearray(state), dtype=torch.uint8))
-
-    def seed(self, seed: int) -> None:
-        self._generator.manual_seed(seed)
 
 
 def global_generators() -> dict[str, Generator]:

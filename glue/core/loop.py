@@ -3,36 +3,34 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
-from .board import Board
+from .checked import CheckedAgent, CheckedEnvironment
 from .interfaces import Info, Start, Step
-from .slots import AgentSlot, EnvironmentSlot
 from .spec import Event
+from .status import RunStatus
 
 
 class Recorder(Protocol):
-    episodes: int
-
     def episode(self, steps: int, total: float, terminal: bool, cut: bool) -> None: ...
     def evaluation(self, steps: int, total: float, terminal: bool) -> None: ...
     def metrics(self, source: str, values: dict[str, float]) -> None: ...
 
     def progress(self, steps: int, total: float) -> int:
-        """Hear how an episode stands, and say at which of its steps to tell again, or 0."""
+        """Note how an episode stands. Returns the step at which to be called again, or 0."""
 
 
 class Loop:
     """Each half of a step is a method, since an experiment may drive either side alone.
 
     An episode with a frozen agent is recorded as evaluation, and any other as training.
-    `on_wake` is called before a step whenever the board asks for that, and may raise.
+    `on_wake` is called before a step whenever the status asks for that, and may raise.
     """
 
     def __init__(
         self,
-        agent: AgentSlot,
-        env: EnvironmentSlot,
+        agent: CheckedAgent,
+        env: CheckedEnvironment,
         recorder: Recorder,
-        board: Board,
+        status: RunStatus,
         on_wake: Callable[[], None],
     ) -> None:
         self.agent, self.env = agent, env
@@ -43,7 +41,7 @@ class Loop:
         self.was_cut_off = False  # by that limit, and not by the task
         self._limit_is_budget = False
         self._next_look = 0
-        self._recorder, self._board, self._on_wake = recorder, board, on_wake
+        self._recorder, self._status, self._on_wake = recorder, status, on_wake
 
     def episode(
         self, max_steps: int, seed: int | None = None, options: Info | None = None, budget: int = 0
@@ -76,23 +74,23 @@ class Loop:
     def start_env(
         self, max_steps: int, seed: int | None, options: Info | None, budget: int = 0
     ) -> Start:
-        self.env.admit("start")
+        self.env.check_order("start")
         self.abandon(cut=False)
         self.steps, self.total, self.was_cut_off = 0, 0.0, False
         self._limit_is_budget = 0 < budget < (max_steps or budget + 1)
         self.limit = budget if self._limit_is_budget else max_steps
         self._note_progress()
-        self._board.episode, self._board.step = self._recorder.episodes + 1, 0
+        self._status.episode, self._status.step = self._status.episodes_done + 1, 0
         return self.env.start(seed, options)
 
     def start_agent(self, start: Start) -> None:
         self.action = self.agent.start(start.observation, start.info)
 
     def step_env(self, action: Any, judge: Callable[[Step], None] | None = None) -> Step:
-        board = self._board
-        if board.wake:
+        status = self._status
+        if status.wake:
             self._on_wake()
-        board.step = steps = self.steps + 1
+        status.step = steps = self.steps + 1
         step = self.env.step(action)
         if judge:
             judge(step)

@@ -6,13 +6,14 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from .booleans import as_bool
 from .errors import ParameterError, nearest
 
 Type = Literal["bool", "int", "float", "str", "any"]
 OTHERS = "*"  # declared by a component that takes names beyond those it lists
 
 _NOUNS = {"bool": "true or false", "int": "a whole number", "float": "a number", "str": "a string"}
+
+_TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
 class Range(NamedTuple):
@@ -92,18 +93,22 @@ def as_text(value: Any) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value, enc_hook=str).decode()
 
 
+def as_settings(params: Mapping[str, Any]) -> list[str]:
+    return [f"{name}={as_text(value)}" for name, value in params.items()]
+
+
 def resolve(
-    declared: Sequence[Parameter], values: Mapping[str, Any], texts: Mapping[str, str]
+    declared: Sequence[Parameter], values: Mapping[str, Any], cli_params: Mapping[str, str]
 ) -> dict[str, Any]:
-    """Check typed `values` and command-line `texts`, which win, against a declaration."""
+    """Check typed `values` and command-line `cli_params`, which win, against a declaration."""
     known = {parameter.name: parameter for parameter in declared}
     given = {}
-    for name in {**values, **texts}:
+    for name in {**values, **cli_params}:
         if name not in known and OTHERS not in known:
             raise ParameterError(f"no parameter is named {name!r}; {nearest(name, known)}")
         parameter = known.get(name, Parameter(name))
         given[name] = parameter.check(
-            parameter.parse(texts[name]) if name in texts else values[name]
+            parameter.parse(cli_params[name]) if name in cli_params else values[name]
         )
     for parameter in declared:
         if parameter.required and parameter.name not in given:
@@ -115,3 +120,33 @@ def with_defaults(declared: Sequence[Parameter], given: Mapping[str, Any]) -> di
     stated = (p for p in declared if p.default is not msgspec.UNSET)
     defaults = {p.name: p.default for p in stated if p.default is not None or p.nullable}
     return defaults | dict(given)
+
+
+def as_bool(value: Any) -> Any:
+    """The boolean that a word such as `No` stands for. Any other value is returned as it is."""
+    return _TRUTHS.get(value.lower(), value) if isinstance(value, str) else value
+
+
+def as_bool_or_text(value: Any) -> Any:
+    """Like `as_bool`, except that yes, no, on and off also remain text."""
+    if (truth := as_bool(value)) is value:
+        return value
+    return truth if value.lower() in ("true", "false") else _Switch(value)
+
+
+class _Switch(str):
+    """Yes, no, on or off, for a component that has not said whether it wants text or a boolean.
+
+    It is both, so that `mode == "off"` holds and `if slippery:` is false for `no`.
+    """
+
+    __hash__ = str.__hash__
+
+    def __bool__(self) -> bool:
+        return _TRUTHS[self.lower()]
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self) == other if isinstance(other, int) else super().__eq__(other)
+
+    def __ne__(self, other: object) -> bool:
+        return bool(self) != other if isinstance(other, int) else super().__ne__(other)

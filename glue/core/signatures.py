@@ -2,19 +2,19 @@
 
 import enum
 import inspect
+import sys
 import typing
+from collections import ChainMap
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from types import NoneType, UnionType
+from types import NoneType, SimpleNamespace, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from .annotations import kinds_of, parameters_of
-from .booleans import as_bool, as_bool_or_text
 from .errors import BadValueError, ParameterError
-from .parameters import OTHERS, Parameter, Range, Type, resolve
+from .parameters import OTHERS, Parameter, Range, Type, as_bool, as_bool_or_text, resolve
 from .values import plain
 
 _Component = TypeVar("_Component")
@@ -60,10 +60,12 @@ def _has_constructor(cls: type) -> bool:
 
 def _read_chain(factory: Callable[..., Any], *bases: type) -> dict[str, _Keyword]:
     """`bases` are the constructors that `**keywords` would reach, nearest first."""
-    slots = parameters_of(factory)
-    named = [slot for slot in slots if slot.kind not in (slot.VAR_POSITIONAL, slot.VAR_KEYWORD)]
-    keywords = {slot.name: _read_one(slot) for slot in named}
-    if not any(slot.kind is slot.VAR_KEYWORD for slot in slots):
+    params = parameters_of(factory)
+    named = [
+        param for param in params if param.kind not in (param.VAR_POSITIONAL, param.VAR_KEYWORD)
+    ]
+    keywords = {param.name: _read_one(param) for param in named}
+    if not any(param.kind is param.VAR_KEYWORD for param in params):
         return keywords
     own = inspect.signature(factory).parameters
     for name, inherited in (_read_chain(*bases) if bases else {}).items():
@@ -89,20 +91,20 @@ def _allows_its_default(parameter: Parameter) -> bool:
     return isinstance(parameter.default, list) or not parameter.many
 
 
-def _read_one(slot: inspect.Parameter) -> _Keyword:
-    parameter = Parameter(slot.name, required=slot.default is slot.empty)
-    if not parameter.required and slot.default is not UNSET:
-        parameter.default = _as_data(slot.default)
-        parameter.nullable = slot.default is None
-    hint = _unwrap(slot.annotation, parameter)
+def _read_one(param: inspect.Parameter) -> _Keyword:
+    parameter = Parameter(param.name, required=param.default is param.empty)
+    if not parameter.required and param.default is not UNSET:
+        parameter.default = _as_data(param.default)
+        parameter.nullable = param.default is None
+    hint = _unwrap(param.annotation, parameter)
     container = get_origin(hint) or hint
     if container not in (tuple, list, Sequence):
-        return _Keyword(parameter, slot.annotation, _read_scalar(hint, parameter))
+        return _Keyword(parameter, param.annotation, _read_scalar(hint, parameter))
     parameter.many = True
     kinds = set(get_args(hint)) - {...}
     restore = _read_scalar(kinds.pop() if len(kinds) == 1 else Any, parameter)
     collect = tuple if container is tuple else list
-    return _Keyword(parameter, slot.annotation, lambda items: collect(map(restore, items)))
+    return _Keyword(parameter, param.annotation, lambda items: collect(map(restore, items)))
 
 
 def _unwrap(hint: Any, parameter: Parameter) -> Any:
@@ -148,3 +150,47 @@ def _as_data(value: Any) -> Any:
 
 def _unchanged(value: Any) -> Any:
     return value
+
+
+def parameters_of(factory: Callable[..., Any]) -> list[inspect.Parameter]:
+    """The parameters of a class or function, each with an evaluated annotation.
+
+    One that has none gets the type of its default. One that cannot be evaluated becomes `Any`.
+    """
+    names = _visible_names(factory)
+    params = inspect.signature(factory).parameters.values()
+    return [param.replace(annotation=_hint(param, names)) for param in params]
+
+
+def kinds_of(hint: Any) -> set[Any]:
+    """The types that a hint allows, looking through unions, `Annotated` and `Literal`."""
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        return kinds_of(arguments[0])
+    if origin in (typing.Union, UnionType):
+        return set().union(*map(kinds_of, arguments))
+    return (
+        set(map(type, arguments))
+        if origin is Literal
+        else {hint if isinstance(hint, type) else origin}
+    )
+
+
+def _hint(param: inspect.Parameter, names: dict[str, Any]) -> Any:
+    if param.annotation is param.empty:
+        # `alpha=1` says nothing against 0.5, so an integer default fixes no type.
+        says_nothing = param.default is param.empty or type(param.default) in (int, type(None))
+        return Any if says_nothing else type(param.default)
+    holder = SimpleNamespace(__annotations__={param.name: param.annotation})
+    try:
+        return typing.get_type_hints(holder, names, {}, include_extras=True)[param.name]
+    except Exception:  # an annotation is any expression, so it can fail in any way
+        return bool if isinstance(param.default, bool) else Any
+
+
+def _visible_names(factory: Any) -> dict[str, Any]:
+    # A dataclass takes fields from its bases, whose modules know other names.
+    bases = getattr(factory, "__mro__", ())
+    modules = filter(None, (sys.modules.get(base.__module__) for base in bases))
+    function = inspect.unwrap(factory.__init__ if bases else factory)
+    return dict(ChainMap(getattr(function, "__globals__", {}), *map(vars, modules)))

@@ -8,8 +8,7 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from .errors import BadValueError, LimitError, nearest
-from .limits import MAX_MESSAGE_BYTES, MESSAGE_LIMIT
-from .values import DTYPES, brief
+from .values import DTYPES, MAX_MESSAGE_BYTES, MESSAGE_LIMIT, brief
 
 _TYPES = ("discrete", "multi_discrete", "multi_binary", "box", "text", "tuple", "dict", "any")
 _MALFORMED = (TypeError, ValueError, IndexError, AssertionError, AttributeError, OverflowError)

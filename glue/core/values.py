@@ -1,6 +1,7 @@
-"""Values that no space describes: messages, info, options, metrics and saved state."""
+"""Values that no space describes, such as messages and saved state, and the limits on them."""
 
 import math
+import os
 import reprlib
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
@@ -8,8 +9,17 @@ from typing import Any, TypeVar
 import msgspec
 import numpy as np
 
-from .errors import BadValueError, LimitError
-from .limits import MAX_NESTING
+from .errors import BadValueError, LimitError, ParameterError
+
+MAX_NESTING = 32
+
+_VARIABLE = "GLUE_MAX_MESSAGE_MB"
+_megabytes = os.environ.get(_VARIABLE, "256")
+if not (_megabytes.isdecimal() and 1 <= int(_megabytes) < 4096):
+    raise ParameterError(f"{_VARIABLE} must be a whole number from 1 to 4095, not {_megabytes!r}")
+
+MAX_MESSAGE_BYTES = int(_megabytes) << 20
+MESSAGE_LIMIT = f"the limit of {_megabytes} MB on a message ({_VARIABLE} sets it)"
 
 # A dtype's position here is its code on the wire.
 DTYPES = (

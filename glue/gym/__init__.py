@@ -5,7 +5,7 @@ Importing this also registers each installed environment, as `glue/NAME-v0`.
 
 import gymnasium
 
-from ..processes.names import registered
+from ..components.refs import registered
 from .single import make
 from .vector import make_vec
 

@@ -1,14 +1,13 @@
 """One copy of an environment as a `gymnasium.Env`."""
 
-from contextlib import suppress
 from typing import Any
 
 import gymnasium
 
-from ..core.copies import Copies, begin
-from ..core.errors import GlueError, ParameterError
-from ..runs.plan import Transport
-from .hosting import Hosting, fresh_seed
+from ..components.refs import form_of
+from ..core.batch import begin
+from ..core.errors import ParameterError
+from .workers import HandleGroup, fresh_seed
 
 _MODES = {"ansi": "text", "rgb_array": "picture"}
 
@@ -24,75 +23,55 @@ class GlueEnv(gymnasium.Env[Any, Any]):
         *,
         render_mode: str | None = None,
         task_seed: int | None = None,
-        transport: Transport = "auto",
-        **params: Any,
+        **keywords: Any,
     ) -> None:
         if render_mode not in (None, *_MODES):
             raise ParameterError(f"render_mode must be ansi or rgb_array, not {render_mode!r}")
-        if render_mode and str(component).startswith("gym:"):
-            params["render_mode"] = render_mode
+        if render_mode and form_of(str(component)) == "gym":
+            keywords["render_mode"] = render_mode
         self.render_mode, self._seeded = render_mode, False
-        self._hosting = hosting = Hosting(component, params, transport, task_seed or 0)
+        self._group = group = HandleGroup(component, task_seed or 0, **keywords)
         try:
-            self._slot = hosting.here() or hosting.summon(1)[0].open_environment(hosting.params, {})
-            self.task_spec = hosting.shown(self._slot.init(task_seed or 0))
-        except GlueError as error:
-            raise self._closed_by(error) from error.__cause__
+            self._env = group.open_here() or group.open_processes(1)[0].checked
+            self.task_spec = group.in_key_order(self._env.init(task_seed or 0))
+        except BaseException:
+            group.close()
+            raise
         self.observation_space = self.task_spec.observations
         self.action_space = self.task_spec.actions
-        self._slot.observe_as(self.observation_space)
+        self._env.observe_as(self.observation_space)
         self._has_task_seed = task_seed is not None
-        if "render" not in self._slot.capabilities:
+        if "render" not in self._env.capabilities:
             self.metadata = {"render_modes": []}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        slot, keep_task = self._slot, self._has_task_seed or seed is None
+        env, keep_task = self._env, self._has_task_seed or seed is None
         # A program that takes no seed at a start has only `task_seed` for its episodes too.
-        can_differ = (
-            "seed" in slot.capabilities or slot.randomness.visible or not self._has_task_seed
-        )
+        can_differ = "seed" in env.capabilities or env.randomness.visible or not self._has_task_seed
         if seed is None and not self._seeded and can_differ:
             seed = fresh_seed()
         self._seeded = True
-        try:
-            start = begin(slot, seed, options, keep_task)
-        except GlueError as error:
-            raise self._explained(error) from error.__cause__
+        start = begin(env, seed, options, keep_task)
         return start.observation, start.info or {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        slot = self._slot
-        try:
-            step = slot.step(slot.conform_action(action))
-        except GlueError as error:
-            raise self._explained(error) from error.__cause__
+        step = self._env.step(self._env.conform_action(action))
         return step.observation, step.reward, step.terminal, step.truncated, step.info or {}
 
     def render(self) -> Any:
-        return self._slot.render(_MODES[self.render_mode]) if self.render_mode else None
+        return self._env.render(_MODES[self.render_mode]) if self.render_mode else None
 
     def close(self) -> None:
-        try:
-            with suppress(GlueError):  # a process that has died has nothing to clean up
-                Copies([self._slot]).cleanup()
-        finally:
-            self._hosting.close()
-
-    def _explained(self, error: GlueError) -> GlueError:
-        return self._hosting.guests[0].why(error) if self._hosting.guests else error
-
-    def _closed_by(self, error: GlueError) -> GlueError:
-        error = self._explained(error)
-        self._hosting.close()
-        return error
+        self._group.close()
 
 
 def make(component: str | type, **keywords: Any) -> GlueEnv:
     """A `gymnasium.Env` for a component, named as on the command line.
 
-    Keywords are its parameters, but for `render_mode`, `task_seed` and `transport`.
+    Keywords are its parameters, but for `render_mode`, `task_seed`, `transport`, `call_timeout`,
+    `trace_calls` and `component_log`.
     """
     return GlueEnv(component, **keywords)

@@ -12,10 +12,8 @@ from gymnasium.vector.utils import batch_space, iterate
 from ..core.conform import conformer
 from ..core.errors import BadValueError, GlueError, OrderError, ParameterError
 from ..core.values import finite_reward, plain, plain_map
-from ..runs.plan import Transport
-from .batching import gatherer, splitter
-from .hosting import Hosting, fresh_seed
-from .workers import Worker, hire
+from .stacking import gatherer, splitter
+from .workers import HandleGroup, Worker, fresh_seed, start_workers
 
 
 class GlueVectorEnv(VectorEnv[Any, Any, Any]):
@@ -29,8 +27,7 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
         workers: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         task_seed: int | None = None,
-        transport: Transport = "auto",
-        **params: Any,
+        **keywords: Any,
     ) -> None:
         self.closed = True  # until there is something to close
         if num_envs < 1 or (workers is not None and workers < 1):
@@ -39,19 +36,19 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
         self.metadata = {"autoreset_mode": mode}
         self._restarts = mode is AutoresetMode.SAME_STEP
         self._manual = mode is AutoresetMode.DISABLED
-        self._hosting = Hosting(component, params, transport, task_seed or 0)
+        self._group = HandleGroup(component, task_seed or 0, **keywords)
         self._has_task_seed = task_seed is not None
         try:
-            hired = hire(self._hosting, num_envs, workers)
-            spec, *_ = [worker.init(task_seed or 0) for worker in hired]
-            self.task_spec = self._hosting.shown(spec)
+            started = start_workers(self._group, num_envs, workers)
+            spec, *_ = [worker.init(task_seed or 0) for worker in started]
+            self.task_spec = self._group.in_key_order(spec)
         except BaseException:
-            self._hosting.close()
+            self._group.close()
             raise
-        ends = list(itertools.accumulate((worker.count for worker in hired), initial=0))
-        self._shares = list(
-            zip(hired, itertools.starmap(slice, itertools.pairwise(ends)), strict=True)
-        )
+        ends = itertools.accumulate(worker.count for worker in started)
+        self._shares = [
+            (w, slice(end - w.count, end)) for w, end in zip(started, ends, strict=True)
+        ]
         self.single_observation_space = seen = self.task_spec.observations
         self.single_action_space = done = self.task_spec.actions
         self.observation_space, self.action_space = (batch_space(s, num_envs) for s in (seen, done))
@@ -67,16 +64,17 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
         mask = options.pop("reset_mask", None)
         if mask is not None and (self._latest is None or np.shape(mask) != (self.num_envs,)):
             raise BadValueError("reset_mask needs one flag for each copy, and an earlier reset")
-        kept = (
-            None
-            if mask is None
-            else list(iterate(self.observation_space, self._gather(self._latest or [])))
-        )
+        kept = None
+        if mask is not None:
+            kept = list(iterate(self.observation_space, self._gather(self._latest or [])))
         flags, options = None if mask is None else np.asarray(mask, bool).tolist(), plain(options)
         keep_task = self._has_task_seed or seed is None
         results = self._exchange(
             lambda worker, share: worker.start(
-                seeds[share], options or None, flags and flags[share], keep_task
+                seeds=seeds[share],
+                options=options or None,
+                mask=flags and flags[share],
+                keep_task=keep_task,
             )
         )
         self._latest = [result.observations for result in results]
@@ -91,7 +89,7 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         if self._latest is None or (self._manual and self._ended.any()):
             raise OrderError("reset must come first, for every copy whose episode has ended")
-        items, restarts = self._split(actions), self._restarts
+        items, restarts, count = self._split(actions), self._restarts, self.num_envs
         results = self._exchange(lambda worker, share: worker.step(items[share], restarts))
         first, *rest = results
         self._latest = [first.observations]
@@ -100,12 +98,7 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
             first.rewards += result.rewards
             first.terminals += result.terminals
             first.truncations += result.truncations
-        if (
-            not len(first.rewards) / 8
-            == len(first.terminals)
-            == len(first.truncations)
-            == len(items)
-        ):
+        if not len(first.rewards) / 8 == len(first.terminals) == len(first.truncations) == count:
             raise BadValueError("a batch's results are not one for each copy", role="environment")
         rewards = np.frombuffer(first.rewards)
         terminals = np.frombuffer(first.terminals, bool)
@@ -118,9 +111,7 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
 
     def close_extras(self, **keywords: Any) -> None:
         self._latest = None
-        for worker, _ in self._shares:
-            worker.close()
-        self._hosting.close()
+        self._group.close()
 
     def _seeds(self, seed: int | list[int | None] | None) -> list[int | None]:
         if seed is None and self._latest is not None:
@@ -132,20 +123,19 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
             raise BadValueError(f"{len(seed)} seeds came for {self.num_envs} copies")
         return plain(seed)  # type: ignore[no-any-return]
 
-    def _exchange(self, ask: Callable[[Worker, slice], None]) -> list[Any]:
+    def _exchange(self, send: Callable[[Worker, slice], None]) -> list[Any]:
         results = []
         try:
             for worker, share in self._shares:
-                ask(worker, share)
-            for worker, share in self._shares:  # noqa: B007 - for the blame
-                results.append(worker.answer())
+                send(worker, share)
+            for worker, share in self._shares:  # noqa: B007 - to name the one that fails
+                results.append(worker.result())
         except GlueError as error:
-            raise self._blame(error, worker, share) from error.__cause__
+            raise self._attribute(error, worker, share) from error.__cause__
         return results
 
-    def _blame(self, error: GlueError, worker: Worker, share: slice) -> GlueError:
+    def _attribute(self, error: GlueError, worker: Worker, share: slice) -> GlueError:
         number = self._shares.index((worker, share))
-        error = worker.guest.why(error) if worker.guest else error
         error.role = "environment"
         error.message = (
             f"worker {number}, with copies {share.start} to {share.stop - 1}: {error.message}"
@@ -171,6 +161,7 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
 def make_vec(component: str | type, num_envs: int = 1, **keywords: Any) -> GlueVectorEnv:
     """A `gymnasium.vector.VectorEnv` of `num_envs` copies of a component.
 
-    Keywords are its parameters, but for `workers`, `autoreset_mode`, `task_seed` and `transport`.
+    Keywords are its parameters, but for `workers`, `autoreset_mode`, `task_seed`, `transport`,
+    `call_timeout`, `trace_calls` and `component_log`.
     """
     return GlueVectorEnv(component, num_envs, **keywords)

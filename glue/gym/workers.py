@@ -1,126 +1,171 @@
-"""The holders of a vector environment's copies. Each is asked first, and heard later."""
+"""The processes, or the objects in this process, that hold a Gymnasium environment's copies."""
 
+import atexit
 import os
+import secrets
+import sys
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any
 
-from ..core.copies import Copies, Starts, Steps
-from ..core.errors import GlueError
-from ..core.slots import EnvironmentSlot
+from ..components.handle import ComponentHandle, LinkedHandle, Options, open_component
+from ..components.loading import stop_if_importing
+from ..components.refs import EXTERNAL, Transport, check_transport, plain_params, resolve_object
+from ..components.spawner import Supervisor
+from ..core.batch import EnvironmentBatch, Starts, Steps
+from ..core.checked import CheckedEnvironment
+from ..core.errors import GlueError, ParameterError
+from ..core.randomness import CopyGroup, SharedProcess
 from ..core.spec import TaskSpec
-from ..processes.guest import Guest
 from ..protocol.caller import reply_decoder
-from .hosting import Hosting
+from ..system.processes import core_count
 
 _STARTS, _STEPS = map(reply_decoder, (Starts, Steps))
 
 
-class Worker(Protocol):
-    count: int
-    guest: Guest | None
-    answer: Callable[[], Any]
-
-    def init(self, seed: int) -> TaskSpec: ...
-    def start(
-        self, seeds: list[int | None], options: Any, mask: list[bool] | None, keep_task: bool
-    ) -> None: ...
-    def step(self, actions: list[Any], restart: bool) -> None: ...
-    def close(self) -> None: ...
+def fresh_seed() -> int:
+    """Gymnasium's rule is that what has not been seeded is random."""
+    return secrets.randbits(31)
 
 
-class _Batched:
+class HandleGroup:
+    """Opens instances of one environment, and closes them together.
+
+    It takes the keywords that `make` and `make_vec` share. Any others are the task's parameters,
+    which is why glue's own have longer names than `timeout` and `trace`.
+    """
+
+    def __init__(
+        self,
+        component: str | type,
+        seed: int,
+        /,
+        *,
+        transport: Transport = "auto",
+        call_timeout: float | None = None,
+        trace_calls: bool = False,
+        component_log: str | os.PathLike[str] | None = None,
+        **params: Any,
+    ) -> None:
+        stop_if_importing()
+        check_transport(transport, call_timeout)
+        self._component, self._params, self._timeout = component, plain_params(params), call_timeout
+        self.ref = resolve_object(component, "environment", transport == "inprocess")
+        self._is_in_process = transport == "inprocess" and self.ref.is_python
+        if component_log and (self._is_in_process or self.ref.form in EXTERNAL):
+            raise ParameterError("component_log needs a process that glue starts")
+        log = Path(component_log).absolute() if component_log else None
+        self._options = Options(seed=seed, shortcuts=transport != "zmq", trace=trace_calls, log=log)
+        self._handles: list[ComponentHandle[CheckedEnvironment]] = []
+        self._copies, self._supervisor = CopyGroup(), Supervisor(share_path=True)
+        self._owner = os.getpid()
+        self.threads = ThreadPoolExecutor(sys.maxsize)  # for calls to several at once
+
+    def open_here(self) -> CheckedEnvironment | None:
+        """A copy in this process, if that was asked for and can be done."""
+        if not self._is_in_process:
+            return None
+        arguments = (self.ref, self._params, self._supervisor, None, self._options)
+        self._handles.append(open_component(*arguments, SharedProcess(self._copies)))
+        return self._handles[-1].checked
+
+    def open_processes(self, count: int) -> list[LinkedHandle[CheckedEnvironment]]:
+        ref = resolve_object(self._component, "environment", in_process=False)
+        if ref.form == "served" and count and len(self._handles) + count > 1:
+            raise ParameterError("a server is one process, and this environment has no batches")
+        atexit.register(self.close)
+        opened = [
+            open_component(ref, self._params, self._supervisor, self._timeout, self._options)
+            for _ in range(count)
+        ]
+        self._handles += opened
+        return opened
+
+    def in_key_order(self, spec: TaskSpec) -> TaskSpec:
+        """With each Dict's keys sorted, except that a task from Gymnasium keeps its own order."""
+        return spec if self.ref.form == "gym" else spec.with_sorted_keys()
+
+    def close(self) -> None:
+        if os.getpid() != self._owner:
+            return
+        atexit.unregister(self.close)
+        self.threads.shutdown()
+        while self._handles:
+            with suppress(GlueError):  # a process that has died has nothing to clean up
+                self._handles.pop().close(wait=False)
+        self._supervisor.close()
+
+
+class Worker:
+    """Copies that this process steps itself. `start` and `step` only begin what `result` ends."""
+
+    def __init__(self, copies: list[CheckedEnvironment]) -> None:
+        self.count, self._batch = len(copies), EnvironmentBatch(copies)
+        self.result: Callable[[], Any] = Future().result
+
+    def init(self, seed: int) -> TaskSpec:
+        return self._batch.init(seed)
+
+    def start(self, **arguments: Any) -> None:
+        self.result = partial(self._batch.start, **arguments)
+
+    def step(self, actions: list[Any], restart: bool) -> None:
+        self.result = partial(self._batch.step, actions, restart)
+
+
+class _Batched(Worker):
     """A process that holds many copies, and steps them all for one message."""
 
-    def __init__(self, guest: Guest, count: int) -> None:
-        self.guest: Guest | None = guest
-        self.count, self._caller = count, guest.connection.caller
-        self._hear_steps = partial(self._caller.hear, _STEPS)
-        self.answer: Callable[[], Any] = self._hear_steps
+    def __init__(self, handle: LinkedHandle[CheckedEnvironment], count: int) -> None:
+        handle.configure()
+        self.count, self._caller = count, handle.caller
+        self.result = self._receive_steps = partial(self._caller.receive, _STEPS)
 
     def init(self, seed: int) -> TaskSpec:
         arguments = {"seed": seed, "count": self.count}
         return TaskSpec.from_data(self._caller.fetch("batch_init", arguments, "spec"))
 
-    def start(
-        self, seeds: list[int | None], options: Any, mask: list[bool] | None, keep_task: bool
-    ) -> None:
-        arguments = {"seeds": seeds, "options": options, "mask": mask, "keep_task": keep_task}
-        self._caller.ask("batch_start", arguments)
-        self.answer = partial(self._caller.hear, _STARTS)
+    def start(self, **arguments: Any) -> None:
+        self._caller.send("batch_start", arguments)
+        self.result = partial(self._caller.receive, _STARTS)
 
     def step(self, actions: list[Any], restart: bool) -> None:
-        self._caller.ask("batch_step", {"actions": actions, "restart": restart})
-        self.answer = self._hear_steps
-
-    def close(self) -> None:
-        """Its process cleans up its own copies when it leaves."""
+        self._caller.send("batch_step", {"actions": actions, "restart": restart})
+        self.result = self._receive_steps
 
 
-class _Held:
-    """Copies that this process steps itself."""
-
-    def __init__(self, slots: list[EnvironmentSlot], guest: Guest | None = None) -> None:
-        self.guest, self.count, self._copies = guest, len(slots), Copies(slots)
-        self.answer: Callable[[], Any] = Future().result
-
-    def init(self, seed: int) -> TaskSpec:
-        return self._copies.init(seed)
-
-    def start(
-        self, seeds: list[int | None], options: Any, mask: list[bool] | None, keep_task: bool
-    ) -> None:
-        self.answer = partial(self._copies.start, seeds, options, mask, keep_task)
-
-    def step(self, actions: list[Any], restart: bool) -> None:
-        self.answer = partial(self._copies.step, actions, restart)
-
-    def close(self) -> None:
-        with suppress(GlueError):  # a process that has died has nothing to clean up
-            self._copies.cleanup()
-
-
-class _Lone(_Held):
+class _Single(Worker):
     """One copy, in a process that has no batches. Such processes too work side by side."""
 
-    def __init__(self, guest: Guest) -> None:
-        self._caller, self._slot = guest.connection.caller, guest.environment()
-        self._thread = ThreadPoolExecutor(1)  # for a start, which may take several calls
-        super().__init__([self._slot], guest)
+    def __init__(self, handle: LinkedHandle[CheckedEnvironment], threads: Executor) -> None:
+        self._caller, self._env, self._threads = handle.caller, handle.checked, threads
+        super().__init__([self._env])
 
-    def start(
-        self, seeds: list[int | None], options: Any, mask: list[bool] | None, keep_task: bool
-    ) -> None:
-        self.answer = self._thread.submit(
-            self._copies.start, seeds, options, mask, keep_task
-        ).result
+    def start(self, **arguments: Any) -> None:
+        # On a thread, since a start may take several calls.
+        self.result = self._threads.submit(self._batch.start, **arguments).result
 
     def step(self, actions: list[Any], restart: bool) -> None:
-        if self._slot.state == "playing":
-            self._caller.ask_ahead("env_step", {"action": actions[0]})
+        if self._env.state == "playing":
+            self._caller.send_ahead("env_step", {"action": actions[0]})
         else:
-            self._caller.ask_ahead("env_start", {})
+            self._caller.send_ahead("env_start", {})
         super().step(actions, restart)
 
-    def close(self) -> None:
-        self._thread.shutdown()
-        super().close()
 
-
-def hire(hosting: Hosting, copies: int, workers: int | None) -> list[Worker]:
-    if (first := hosting.here()) and (copies == 1 or "batch" in first.capabilities):
-        return [_Held([first, *filter(None, (hosting.here() for _ in range(copies - 1)))])]
-    [guest] = hosting.summon(1)
-    offers = guest.hello.capabilities
+def start_workers(group: HandleGroup, copies: int, workers: int | None) -> list[Worker]:
+    if (first := group.open_here()) and (copies == 1 or "batch" in first.capabilities):
+        return [Worker([first, *filter(None, (group.open_here() for _ in range(copies - 1)))])]
+    [handle] = group.open_processes(1)
+    offers = {*handle.hello.capabilities}
     # A program's batch would drop the seeds that it cannot take, and its copies would be the same.
-    batched = "batch" in offers and ("seed" in offers or guest.connection.is_python)
-    cores = 1 if guest.source.form == "served" else len(os.sched_getaffinity(0))
+    batched = "batch" in offers and bool(offers & {"seed", "python"})
+    cores = 1 if handle.ref.form == "served" else core_count()
     size = min(copies, workers or cores) if batched else copies
-    guests = [guest, *hosting.summon(size - 1)]
-    for each in guests:
-        each.configure(hosting.params, {})
+    handles = [handle, *group.open_processes(size - 1)]
     if not batched:
-        return [_Lone(each) for each in guests]
-    return [_Batched(each, len(range(number, copies, size))) for number, each in enumerate(guests)]
+        return [_Single(each, group.threads) for each in handles]
+    return [_Batched(each, len(range(number, copies, size))) for number, each in enumerate(handles)]

@@ -3,7 +3,7 @@
 from typing import Any, Protocol
 
 from ..core.errors import LostError, ProtocolError
-from .codec import MALFORMED, Buffer, Decode, Encoded, decoder, malformed, scatter
+from .codec import MALFORMED, Buffer, Decode, Encoded, MessageEncoder, decoder, malformed
 from .messages import Fault
 
 _LAST_ID = 2**31 - 1
@@ -26,31 +26,32 @@ _ANY_RESULT = reply_decoder(dict[str, Any])
 class Caller:
     def __init__(self, link: Link) -> None:
         self.link = link
-        self.unanswered = False
+        self.unanswered: str | None = None  # the call whose reply has not come
         self.last_id = 0
+        self._encode = MessageEncoder().encode
         self._ahead: str | None = None
 
     def call(self, name: str, arguments: Any, decode: Decode = _ANY_RESULT) -> Any:
         if name == self._ahead:
             self._ahead = None
         else:
-            self.ask(name, arguments)
-        return self.hear(decode)
+            self.send(name, arguments)
+        return self.receive(decode)
 
-    def ask_ahead(self, name: str, arguments: Any) -> None:
+    def send_ahead(self, name: str, arguments: Any) -> None:
         """Send the request of the next `call` now, so that the peer can be at work meanwhile."""
-        self.ask(name, arguments)
+        self.send(name, arguments)
         self._ahead = name
 
-    def ask(self, name: str, arguments: Any) -> None:
+    def send(self, name: str, arguments: Any) -> None:
         if self.unanswered:
             raise LostError("an earlier call was given up before its reply, so the link is closed")
         self.last_id = self.last_id % _LAST_ID + 1
-        request = scatter((self.last_id, name, arguments))
-        self.unanswered = True
+        request = self._encode((self.last_id, name, arguments))
+        self.unanswered = name
         self.link.send(request)
 
-    def hear(self, decode: Decode) -> Any:
+    def receive(self, decode: Decode) -> Any:
         reply, sent = self.link.receive(), self.last_id
         try:
             answered, fault, result = decode(reply)
@@ -59,19 +60,19 @@ class Caller:
         # A peer that could not read the request does not know its id, and says 0.
         if answered != sent and (answered or fault is None):
             raise ProtocolError(f"request {sent} got a reply to request {answered}")
-        self.unanswered = False
+        self.unanswered = None
         if fault is not None:
             raise fault.as_error()
         if result is None:
             raise ProtocolError("a reply holds neither an error nor a result")
         return result
 
-    def relay(self, request: Buffer) -> Buffer:
+    def relay(self, name: str, request: Buffer) -> Buffer:
         """Pass on another caller's request, and return the reply unread."""
-        self.unanswered = True
+        self.unanswered, self.last_id = name, self.last_id % _LAST_ID + 1
         self.link.send(request)
         reply = self.link.receive()
-        self.unanswered = False
+        self.unanswered = None
         return reply
 
     def fetch(self, name: str, arguments: Any, key: str) -> Any:

@@ -1,11 +1,9 @@
 """Messages as msgpack bytes. Arrays travel as extension type 1."""
 
 import math
-import secrets
 import struct
 from collections.abc import Callable
-from functools import lru_cache, partial
-from threading import get_ident
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -13,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import BadValueError, GlueError, LimitError, ProtocolError
-from ..core.limits import MAX_MESSAGE_BYTES, MAX_NESTING, MESSAGE_LIMIT
-from ..core.values import DTYPES, brief, plain
+from ..core.values import DTYPES, MAX_MESSAGE_BYTES, MAX_NESTING, MESSAGE_LIMIT, brief, plain
 
 Buffer = bytes | memoryview
 Encoded = Buffer | list[Buffer]
@@ -24,10 +21,7 @@ ARRAY = 1
 MALFORMED = (msgspec.DecodeError, RecursionError, UnicodeDecodeError, OverflowError, ValueError)
 
 _LARGE = range(1 << 16, (1 << 32) - 256)  # up to the most that msgpack can carry
-_MARK = secrets.token_bytes(16)
-_PLACEHOLDER = msgspec.Raw(_MARK)
-_set_aside: dict[int, list[tuple[bytes, memoryview]]] = {}  # by thread
-
+_GAP = b"\xc1large array"  # stands in for one, and begins with the byte that msgpack never uses
 _LITTLE_ENDIAN = [np.dtype(name).newbyteorder("<") for name in DTYPES]
 
 
@@ -35,18 +29,13 @@ class MalformedError(ProtocolError):
     data: Buffer
 
 
-def _encode_other(value: Any, set_aside: bool = False) -> Any:
+def _encode_other(value: Any) -> Any:
     if type(value) is not np.ndarray or value.dtype not in _LITTLE_ENDIAN:
         value = plain(value)
         if type(value) is not np.ndarray:
             return value
     header, dtype = _header(value.dtype, value.shape)
-    elements = np.ascontiguousarray(value, dtype).data
-    if set_aside and elements.nbytes in _LARGE:
-        opening = struct.pack(">BIb", 0xC9, len(header) + elements.nbytes, ARRAY) + header
-        _set_aside.setdefault(get_ident(), []).append((opening, elements.cast("B")))
-        return _PLACEHOLDER
-    return msgspec.msgpack.Ext(ARRAY, b"".join((header, elements)))
+    return msgspec.msgpack.Ext(ARRAY, b"".join((header, np.ascontiguousarray(value, dtype).data)))
 
 
 @lru_cache(maxsize=256)
@@ -84,29 +73,50 @@ def _layout(header: bytes) -> tuple[np.dtype[Any], tuple[int, ...], int]:
 pack = msgspec.msgpack.Encoder(enc_hook=_encode_other).encode
 
 
-_pack_around = msgspec.msgpack.Encoder(enc_hook=partial(_encode_other, set_aside=True)).encode
+class MessageEncoder:
+    """Encodes messages, for one thread, without copying the large arrays in them."""
 
+    def __init__(self, limit: float = MAX_MESSAGE_BYTES) -> None:
+        self._limit = limit
+        self._large: list[NDArray[Any]] = []
+        self._pack_with_gaps = msgspec.msgpack.Encoder(enc_hook=self._gap_or_value).encode
 
-def scatter(message: Any, limit: float = MAX_MESSAGE_BYTES) -> Encoded:
-    """The message's bytes; or its pieces, if it has large arrays, so that those are not copied."""
-    try:
-        data = _pack_around(message)
-    except BaseException as error:
-        _set_aside.pop(get_ident(), None)
-        if isinstance(error, OverflowError | UnicodeEncodeError):
-            raise BadValueError(f"a value cannot be sent: {error}") from None
-        raise
-    encoded: Encoded = data
-    size = len(data)
-    if _set_aside and (arrays := _set_aside.pop(get_ident(), None)):
-        first, *rest = data.split(_MARK)
-        encoded = [first]
-        for (opening, elements), after in zip(arrays, rest, strict=True):
-            encoded += [opening, elements, after]
-        size = size_of(encoded)
-    if size > limit:
-        raise LimitError(f"a message of {size:,} bytes is over {MESSAGE_LIMIT}")
-    return encoded
+    def encode(self, message: Any) -> Encoded:
+        """The message's bytes; or its pieces, if it has large arrays."""
+        try:
+            data = self._pack_with_gaps(message)
+        except BaseException as error:
+            self._large.clear()
+            if isinstance(error, OverflowError | UnicodeEncodeError):
+                raise BadValueError(f"a value cannot be sent: {error}") from None
+            raise
+        encoded: Encoded = data
+        size = len(data)
+        if self._large:
+            encoded = self._fill_gaps(data) or pack(message)
+            size = size_of(encoded)
+        if size > self._limit:
+            raise LimitError(f"a message of {size:,} bytes is over {MESSAGE_LIMIT}")
+        return encoded
+
+    def _gap_or_value(self, value: Any) -> Any:
+        if type(value) is np.ndarray and value.nbytes in _LARGE and value.dtype in _LITTLE_ENDIAN:
+            self._large.append(value)
+            return msgspec.Raw(_GAP)
+        return _encode_other(value)
+
+    def _fill_gaps(self, data: bytes) -> list[Buffer] | None:
+        """None if the message's own data happens to look like a gap."""
+        arrays, self._large = self._large, []
+        first, *rest = data.split(_GAP)
+        if len(rest) != len(arrays):
+            return None
+        filled: list[Buffer] = [first]
+        for array, after in zip(arrays, rest, strict=True):
+            header, _ = _header(array.dtype, array.shape)
+            opening = struct.pack(">BIb", 0xC9, len(header) + array.nbytes, ARRAY) + header
+            filled += [opening, np.ascontiguousarray(array).data.cast("B"), after]
+        return filled
 
 
 def pieces(encoded: Encoded) -> list[Buffer]:
@@ -119,10 +129,6 @@ def size_of(encoded: Encoded) -> int:
 
 def joined(encoded: Encoded) -> bytes:
     return encoded if type(encoded) is bytes else b"".join(pieces(encoded))
-
-
-def encode(message: Any) -> bytes:
-    return joined(scatter(message))
 
 
 def decoder(shape: Any = Any) -> Decode:

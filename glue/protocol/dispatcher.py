@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from ..core.errors import GlueError, UnsupportedError, nearest
-from .codec import MALFORMED, Buffer, Decode, Encoded, decoder, encode, joined, malformed, scatter
+from .codec import MALFORMED, Buffer, Decode, Encoded, MessageEncoder, decoder, joined, malformed
 from .messages import Fault
 
 Handler = Callable[..., Any]
@@ -27,7 +27,7 @@ class Dispatcher:
 
     def __init__(self, handlers: dict[str, Handler], refused: Refused | None = None) -> None:
         self.handlers = handlers
-        self._refused = refused
+        self._refused, self._encode = refused, MessageEncoder().encode
         self._closed: GlueError | None = None
         self._routes: dict[str, tuple[Handler, Decode]] = {}
 
@@ -41,7 +41,7 @@ class Dispatcher:
             except MALFORMED as error:
                 raise malformed(error, request) from None
             result = handler(*astuple(arguments))
-            return scatter((number, None, {} if result is None else result))
+            return self._encode((number, None, {} if result is None else result))
         except GlueError as error:
             return refusal(number, self._refused(error, name) if self._refused else error)
 
@@ -58,14 +58,14 @@ class Dispatcher:
                 f"there is no call {name[:80]!r}; {nearest(name[:80], self.handlers)}"
             )
         fields: list[Any] = [
-            (slot.name, slot.annotation, *(() if slot.default is slot.empty else (slot.default,)))
-            for slot in inspect.signature(self.handlers[name]).parameters.values()
+            (p.name, p.annotation, *(() if p.default is p.empty else (p.default,)))
+            for p in inspect.signature(self.handlers[name]).parameters.values()
         ]
         self._routes[name] = self.handlers[name], decoder(msgspec.defstruct(name, fields))
         return self._routes[name]
 
 
-def heading(request: Buffer) -> tuple[int, str | None]:
+def id_and_call(request: Buffer) -> tuple[int, str | None]:
     """A request's id and call; or 0 and None, if it cannot be read."""
     try:
         number, name, _ = _decode_request(request)
@@ -75,7 +75,7 @@ def heading(request: Buffer) -> tuple[int, str | None]:
 
 
 def refusal(number: int, error: GlueError) -> bytes:
-    return encode((number, Fault.of(error), None))
+    return joined(MessageEncoder().encode((number, Fault.of(error), None)))
 
 
 class DirectLink:

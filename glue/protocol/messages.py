@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from ..core.errors import KINDS, GlueError, ProtocolError, Role, VersionError
+from ..core.errors import KINDS, GlueError, ProtocolError, Role, VersionError, printable
 from ..core.parameters import Parameter, with_defaults
 from ..core.values import brief, plain, structured
 
@@ -66,10 +66,7 @@ class Fault(msgspec.Struct, omit_defaults=True):
 
     @classmethod
     def of(cls, error: GlueError) -> "Fault":
-        message, detail = (
-            text.encode(errors="backslashreplace").decode()
-            for text in (error.message, error.detail)
-        )
+        message, detail = printable(error.message), printable(error.detail)
         return cls(error.kind, message, detail, error.role, error.call, error.episode, error.step)
 
     def as_error(self) -> GlueError:

@@ -6,10 +6,9 @@ import msgspec
 
 from ..core.errors import ProtocolError
 from ..core.interfaces import Agent, Environment, Info, Start, Step
-from ..core.limits import MAX_MESSAGE_BYTES
 from ..core.randomness import Randomness, States
 from ..core.spec import TaskSpec
-from ..core.values import plain, plain_map
+from ..core.values import MAX_MESSAGE_BYTES, plain, plain_map
 from .caller import Caller, reply_decoder
 from .codec import pack, unpack
 

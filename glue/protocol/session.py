@@ -108,8 +108,8 @@ class Session:
 
         With `until`, an episode is terminal when the event of that name fires, and only then.
         """
-        manner = {"max_steps": max_steps, "options": plain(options), "until": until}
-        return Outcomes(**self._call("rl_evaluate", count=count, **manner))
+        given = {"max_steps": max_steps, "options": plain(options), "until": until}
+        return Outcomes(**self._call("rl_evaluate", count=count, **given))
 
     def rl_criterion(
         self,
@@ -210,15 +210,11 @@ class Session:
     ) -> TaskSpec:
         """Replace the agent or the environment; the other keeps its state.
 
-        `params` are the newcomer's parameters, and `texts` more of them in command-line form.
-        With `rehearse`, the newcomer is started and checked, but nothing is replaced.
+        `params` are the new component's parameters, and `texts` more of them in command-line form.
+        With `rehearse`, it is started and checked, but nothing is replaced.
         """
-        settings = {
-            "params": plain(params or {}),
-            "texts": plain(texts or {}),
-            "rehearse": rehearse,
-        }
-        return self._adopt(self._call("rl_swap", agent=agent, env=env, **settings))
+        given = {"params": plain(params or {}), "texts": plain(texts or {}), "rehearse": rehearse}
+        return self._adopt(self._call("rl_swap", agent=agent, env=env, **given))
 
     def _adopt(self, result: dict[str, Any]) -> TaskSpec:
         spec = TaskSpec.from_data(result["spec"])

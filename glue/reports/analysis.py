@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from ..core.solving import Criterion
 from ..results.summary import WINDOW, mean_reward
 from . import statistics
-from .grouping import Collection
 from .phases import Row, Seed, Series, rows_of
-from .runs import Group
+from .runs import Collection, Group, grouped
 from .statistics import Estimate
 
 _MOST_POINTS = 100
@@ -74,20 +73,13 @@ class Analysis(NamedTuple):
 
 def analyse_all(collection: Collection) -> list[Analysis]:
     """Task by task, so that only one task's tables are in memory at a time."""
-    tasks: dict[str, list[Group]] = defaultdict(list)
-    for group in collection.groups:
-        tasks[group.task].append(group)
-    return [
-        each for groups in tasks.values() for each in _analyse_task(groups, collection.problems)
-    ]
+    tasks = grouped(collection.groups, lambda group: group.task).values()
+    return [each for groups in tasks for each in _analyse_task(groups, collection.problems)]
 
 
 def _analyse_task(groups: Sequence[Group], problems: list[str]) -> Iterator[Analysis]:
-    phases: dict[str, list[Row]] = defaultdict(list)
-    for group in groups:
-        for row in rows_of(group, problems):
-            phases[row.group.task].append(row)
-    for rows in phases.values():
+    every_row = (row for group in groups for row in rows_of(group, problems))
+    for rows in grouped(every_row, lambda row: row.group.task).values():
         seeds = [seed for row in rows for seed in row.seeds]
         unit: Unit = "return"
         lows = [seed.returns.min() for seed in seeds if len(seed.returns)]

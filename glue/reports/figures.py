@@ -5,12 +5,13 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.metadata import entry_points
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -18,7 +19,7 @@ from matplotlib.ticker import EngFormatter
 
 from ..core.errors import listing
 from .analysis import Analysis, Curve
-from .fonts import fonts_for
+from .runs import grouped
 
 Draw = Callable[[Sequence[Analysis]], Figure]
 
@@ -34,9 +35,11 @@ _STYLE: Any = {
     "axes.spines.right": False,
 }
 
+_USUAL = "DejaVu Sans"
+
 
 @contextmanager
-def house_style(labels: Iterable[str]) -> Iterator[None]:
+def figure_style(labels: Iterable[str]) -> Iterator[None]:
     fonts = fonts_for(labels)
     style = _STYLE | {"font.family": fonts.families}
     with warnings.catch_warnings():
@@ -120,7 +123,34 @@ def metric_curves(analyses: Sequence[Analysis]) -> Iterator[Figure]:
 
 
 def by_task(analyses: Sequence[Analysis]) -> Mapping[str, list[Analysis]]:
-    tasks: dict[str, list[Analysis]] = {}
-    for each in analyses:
-        tasks.setdefault(each.group.task, []).append(each)
-    return tasks
+    return grouped(analyses, lambda each: each.group.task)
+
+
+class Fonts(NamedTuple):
+    """The `families` to try in turn, and the characters that none of them has."""
+
+    families: list[str]
+    missing: set[str]
+
+
+def fonts_for(labels: Iterable[str]) -> Fonts:
+    missing = {character for label in labels for character in label if character.isprintable()}
+    missing -= _covered(font_manager.findfont(_USUAL), missing)
+    families = [_USUAL]
+    # The system is asked afresh, since matplotlib's own list lacks a font installed since.
+    for path in sorted(font_manager.findSystemFonts(), key=_plainest_first) if missing else ():
+        with suppress(RuntimeError, OSError, NotImplementedError):  # a font that cannot be scaled
+            if covered := _covered(path, missing):
+                font_manager.fontManager.addfont(path)
+                families.append(font_manager.get_font(path).family_name)
+                missing -= covered
+    return Fonts(families, missing)
+
+
+def _covered(path: str, characters: set[str]) -> set[str]:
+    font = font_manager.get_font(path) if characters else None
+    return {character for character in characters if font and font.get_char_index(ord(character))}
+
+
+def _plainest_first(path: str) -> tuple[bool, bool, str]:
+    return "Sans" not in path, "Regular" not in path, path

@@ -8,8 +8,7 @@ from typing import Literal
 import pandas as pd
 
 from ..core.errors import ParameterError
-from .grouping import collect
-from .runs import Run
+from .runs import Run, collect
 
 
 def load_results(

@@ -9,13 +9,13 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from ..core.errors import ParameterError
-from ..core.parameters import as_text
+from ..core.parameters import as_settings
 from ..results.files import replacing, writing
 from ..results.folders import slug
 from ..results.summary import WINDOW
 from . import figures, tables
 from .analysis import Analysis
-from .grouping import Collection
+from .runs import Collection
 
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -48,7 +48,7 @@ def write_report(collection: Collection, analyses: Sequence[Analysis], out: Path
     with writing(out):
         (out / "figures").mkdir(parents=True, exist_ok=True)
     labels = (text for a in analyses for text in (a.group.task, a.group.agent, *a.metrics))
-    with figures.house_style(labels):
+    with figures.figure_style(labels):
         page = "\n".join(_page(collection, analyses, out))
     for name, text in (
         ("summary.csv", tables.as_csv([a.summary for a in analyses])),
@@ -113,14 +113,7 @@ def _details(analysis: Analysis) -> Iterator[str]:
     phases = [phase for run in group.runs for phase in run.manifest.phases]
     if any(phase.evaluated_on == "training instance" for phase in phases):
         yield _tag("p", "Evaluation played on the instance of the task that training used.")
-    rows = (
-        [
-            role,
-            part.name,
-            " ".join(f"{name}={as_text(value)}" for name, value in part.params.items()),
-        ]
-        for role, part in group.components.items()
-    )
+    rows = ([role, p.name, " ".join(as_settings(p.params))] for role, p in group.components.items())
     yield _table(("role", "component", "parameters"), rows)
     yield (_tag("pre", group.command()) if len(group.components) == 3 else "") + "</details>"
 

@@ -1,15 +1,14 @@
-"""Making, finding and holding run folders. None is ever overwritten."""
+"""Making, finding and locking run folders. None is ever overwritten."""
 
-import fcntl
 import itertools
-import os
 import re
 import shutil
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ..core.errors import ParameterError
+from ..system import files
 from . import manifest
 from .files import writing
 
@@ -59,8 +58,7 @@ def _make(path: Path) -> bool:
 
 def discard(folder: Path, with_parent: bool) -> None:
     """Remove the folder of a run that was refused, unless it holds more than such a run leaves."""
-    files = list(folder.iterdir())
-    if all(file.suffix in _BOOKKEEPING or file.name == "tensorboard" for file in files):
+    if all(file.suffix in _BOOKKEEPING or file.name == "tensorboard" for file in folder.iterdir()):
         shutil.rmtree(folder, ignore_errors=True)
     if with_parent:
         with suppress(OSError):
@@ -71,7 +69,7 @@ def set_aside(folder: Path) -> None:
     """Make way for another try at a run. What the earlier one left goes to `earlier`, beside it."""
     if not folder.exists():
         return
-    os.close(hold(folder))
+    lock(folder).close()
     places = (folder.parent / "earlier" / f"{folder.name}-try-{n}" for n in itertools.count(1))
     place = next(place for place in places if not place.exists())
     with writing(place):
@@ -92,14 +90,9 @@ def find_run(path: Path) -> Path:
     return found[0]
 
 
-def hold(folder: Path) -> int:
-    """Lock a run folder against a second writer, until the returned descriptor is closed."""
-    descriptor = os.open(folder, os.O_RDONLY)
+def lock(folder: Path) -> ExitStack:
+    """Lock a run folder against a second writer, until the result is closed."""
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return files.lock(folder)
     except BlockingIOError:
-        os.close(descriptor)
         raise ParameterError(f"{folder} belongs to a run that is still going") from None
-    except OSError:
-        pass  # some network file systems have no locks
-    return descriptor

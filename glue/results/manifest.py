@@ -1,44 +1,23 @@
-"""run.json: what was run, with what, what it achieved, and how it ended."""
+"""run.json, which says what was run and how it ended, and study.json, which lists runs."""
 
 import itertools
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import msgspec
 
+from ..components.records import ComponentRecord
 from ..core.errors import Role
 from ..core.solving import Criterion
-from .formats import FORMAT, read_json, write_json
+from .files import FORMAT, read_json, write_json
 
 NAME = "run.json"
 Cause = Literal["init", "swap", "upgrade"]
 Outcome = Literal["running", "done", "interrupted", "failed"]
 Instance = Literal["second instance", "training instance"]
 
-
-class Choice(msgspec.Struct, omit_defaults=True):
-    """A component as the user asked for it: typed `params`, and `texts` from a command line."""
-
-    name: str
-    params: dict[str, Any] = {}
-    texts: dict[str, str] = {}
-
-
-class Component(msgspec.Struct, omit_defaults=True):
-    """A component as it ran, with all its parameters and the digests of the files that it names.
-
-    `served` says what stood behind an address: the component's own name, and its parameters.
-    `loaded` tells one saved agent from another that was later saved in the same place.
-    """
-
-    name: str
-    params: dict[str, Any]
-    files: dict[str, str]
-    capabilities: list[str]
-    given: Choice
-    served: dict[str, Any] = {}
-    loaded: str = ""
+INDEX = "study.json"
 
 
 class Phase(msgspec.Struct, omit_defaults=True):
@@ -56,7 +35,7 @@ class Phase(msgspec.Struct, omit_defaults=True):
     first_episode: int
     cause: Cause
     env_seed: int
-    swapped: dict[Role, Component] = {}
+    swapped: dict[Role, ComponentRecord] = {}
     versions: dict[str, str] = {}
     rows_before: dict[str, int] = {}
     cut: list[int] = []
@@ -76,7 +55,7 @@ class Manifest(msgspec.Struct, kw_only=True):
     format: int = FORMAT
     seed: int
     transport: str
-    components: dict[Role, Component] = {}
+    components: dict[Role, ComponentRecord] = {}
     load_agent: str | None = None
     keep_layout: bool = False
     phases: list[Phase] = []
@@ -117,3 +96,28 @@ def spans(phases: list[Phase]) -> list[tuple[Phase, Phase | None]]:
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+class Cell(msgspec.Struct):
+    """One agent on one task."""
+
+    task: str
+    agent: str
+    folder: str
+
+
+class Index(msgspec.Struct, kw_only=True):
+    format: int = FORMAT
+    title: str
+    command: str
+    source: str | None = None  # the study's file, relative to the folder
+    seeds: list[int]
+    cells: list[Cell]
+    figure: str | None = None
+
+    def write(self, folder: Path) -> None:
+        write_json(folder / INDEX, self)
+
+    @classmethod
+    def read(cls, folder: Path) -> "Index":
+        return read_json(folder / INDEX, cls)

@@ -11,12 +11,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from ..components.refs import form_of
 from ..core.errors import ParameterError
 from ..core.solving import LONGEST_WINDOW, Criterion, Judge, criterion_for
 from ..protocol.codec import pack
 from . import snapshots
 from .manifest import Manifest, Phase, spans
-from .recorder import Books
+from .recorder import RecorderState
 from .snapshots import Checkpoint, SavedAgent, SavedTask
 
 _TABLES = ("episodes", "evaluation", "metrics")
@@ -35,7 +36,7 @@ def migrate_manifest(fields: dict[str, Any]) -> None:
     """Its `format` stays 1, since `declare_results` is slow, and is left to those who need it."""
     components = fields.get("components", {})
     for part in components.values():
-        if part["name"].startswith(("tcp://", "ipc://")):
+        if form_of(part["name"]) == "served":
             part["served"] = part["params"]
     task, params = components.get("environment"), components.get("experiment", {}).get("params", {})
     for phase in fields.get("phases", []):
@@ -72,25 +73,23 @@ def migrate_checkpoint(
     folder: Path, manifest: Manifest, saved: Checkpoint | None
 ) -> Checkpoint | None:
     """An agent saved in the middle of an episode is ahead of any checkpoint, and replaces it."""
-    agent = (
-        snapshots.read(folder / snapshots.AGENT, SavedAgent)
-        if (folder / snapshots.AGENT).exists()
-        else None
-    )
+    path = folder / snapshots.AGENT
+    agent = snapshots.read(path, SavedAgent) if path.exists() else None
     stopped_in_order = manifest.outcome != "running"
     if agent and agent.format == 1 and (not saved or (stopped_in_order and _differ(agent, saved))):
         sizes = {table: (folder / f"{table}.csv").stat().st_size for table in _TABLES}
-        saved = Checkpoint(agent, {}, Books(sizes=sizes), format=1)
+        saved = Checkpoint(agent, {}, RecorderState(sizes=sizes), format=1)
     if saved is None:
         return None
-    books, phase = saved.books, manifest.phases[0]
-    episodes, evaluation, metrics = (list(_rows(folder, t, books.sizes[t])) for t in _TABLES)
+    counts, phase = saved.recorder, manifest.phases[0]
+    episodes, evaluation, metrics = (list(_rows(folder, t, counts.sizes[t])) for t in _TABLES)
     lengths = [int(row[1]) for row in episodes]
-    books.episodes, books.steps, books.longest = len(lengths), sum(lengths), max(lengths, default=0)
-    books.rollouts, books.metrics, books.phases = len(evaluation), len(metrics), [phase]
-    books.returns = [float(row[2]) for row in episodes[-LONGEST_WINDOW:]]
+    counts.episodes, counts.steps = len(lengths), sum(lengths)
+    counts.longest = max(lengths, default=0)
+    counts.rollouts, counts.metrics, counts.phases = len(evaluation), len(metrics), [phase]
+    counts.returns = [float(row[2]) for row in episodes[-LONGEST_WINDOW:]]
     _judge(phase, episodes, budget=None)
-    saved.agent.task = SavedTask(phase.env_seed, phase.env_seed, books.episodes, books.steps)
+    saved.agent.task = SavedTask(phase.env_seed, phase.env_seed, counts.episodes, counts.steps)
     return saved
 
 
@@ -104,7 +103,7 @@ def _criterion(task: str, threshold: float | None, params: dict[str, Any]) -> Cr
         for name in ("success", "mean_return", "window", "successes")
         if type(value := params.get(name)) in (int, float)
     }
-    if not task.startswith("gym:"):
+    if form_of(task) != "gym":
         return criterion_for(threshold, None, **given)
     if given.get("successes") == _DEFAULT_SUCCESSES and "success" not in given:
         del given["successes"]

@@ -7,13 +7,15 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ..core.board import Board
+from ..components.records import ComponentRecord
 from ..core.errors import BadValueError
 from ..core.solving import LONGEST_WINDOW, Criterion, Judge
+from ..core.status import RunStatus
 from .files import Table, replacing, writing
-from .manifest import Cause, Component, Phase, spans
+from .manifest import Cause, Phase, spans
 
 HEADERS = {
     "episodes": "episode,steps,return,terminal,phase",
@@ -24,7 +26,7 @@ HEADERS = {
 _SMOOTHING = 50  # episodes, for the return in the progress bar
 
 
-class Books(msgspec.Struct):
+class RecorderState(msgspec.Struct):
     """The recorder's counts, and the length of each table, at one moment.
 
     Attributes:
@@ -50,45 +52,44 @@ class Books(msgspec.Struct):
     reported: tuple[int, float] = (0, 0.0)
 
 
-class FolderRecorder:
+class EpisodeLog:
     """Counts and judges episodes, and writes them to `folder` if there is one."""
 
-    def __init__(self, folder: Path | None, board: Board, books: Books) -> None:
-        self.episodes, self.steps, self.rollouts = books.episodes, books.steps, books.rollouts
-        self.returns = deque(books.returns, maxlen=LONGEST_WINDOW)
-        self.phases, self.before_init, self.longest = books.phases, books.before_init, books.longest
-        self._metrics, self._steps_before_phase = books.metrics, books.steps_before_phase
-        self._unfinished, self._reported = books.unfinished, books.reported
+    def __init__(self, folder: Path | None, status: RunStatus, state: RecorderState) -> None:
+        self.state, self.phases = state, state.phases
+        self.returns = deque(state.returns, maxlen=LONGEST_WINDOW)
         self._judge: Judge | None = None
-        self._folder, self._board = folder, board
+        self._folder, self._status = folder, status
         self._tables = {
-            name: Table(folder and folder / f"{name}.csv", header, books.sizes.get(name, 0))
+            name: Table(folder and folder / f"{name}.csv", header, state.sizes.get(name, 0))
             for name, header in HEADERS.items()
         }
         if self.phases:
             self.phase = spans(self.phases)[-1][0]
             self._start_judging()
-        board.episodes_done, board.steps_done = self.episodes, self.steps
-        board.recent_return = books.returns[-1] if books.returns else 0
+        status.episodes_done, status.steps_done = state.episodes, state.steps
+        status.recent_return = state.returns[-1] if state.returns else 0
 
     def begin(self) -> None:
         """Write the headers; or, in a resumed run, drop the rows that will be played again."""
         for table in self._tables.values():
             table.begin()
-        if self._unfinished[0]:
-            self.episode(*self._unfinished, terminal=False, cut=True)
+        if self.state.unfinished[0]:
+            self.episode(*self.state.unfinished, terminal=False, cut=True)
 
-    def begin_phase(self, cause: Cause, env_seed: int, swapped: dict[Any, Component]) -> None:
+    def begin_phase(self, cause: Cause, env_seed: int, swapped: dict[Any, ComponentRecord]) -> None:
+        state = self.state
         if cause == "init":
-            self.before_init = self.episodes, self.steps
+            state.before_init = state.episodes, state.steps
             self.returns.clear()
-        before = {"evaluation": self.rollouts, "metrics": self._metrics} if self.phases else {}
-        self.phase = Phase(self.episodes + 1, cause, env_seed, swapped, rows_before=before)
+        before = {"evaluation": state.rollouts, "metrics": state.metrics} if self.phases else {}
+        self.phase = Phase(state.episodes + 1, cause, env_seed, swapped, rows_before=before)
         self.phases.append(self.phase)
-        self._steps_before_phase, self.longest = self.steps, 0
+        state.steps_before_phase, state.longest = state.steps, 0
 
     def begin_upgrade(self, versions: dict[str, str]) -> None:
-        self.phases.append(Phase(self.episodes + 1, "upgrade", self.phase.env_seed, {}, versions))
+        first = self.state.episodes + 1
+        self.phases.append(Phase(first, "upgrade", self.phase.env_seed, versions=versions))
 
     def judge_by(self, criterion: Criterion | None) -> None:
         """Hold this phase's further episodes to a rule. Under the same rule, its verdict stands."""
@@ -100,45 +101,45 @@ class FolderRecorder:
         """A `cut` episode counts toward budgets, but has no say in any score."""
         if cut:
             self.progress(steps, total)
-        row = f"{self.episodes + 1},{steps},{total!r},{terminal:d},{len(self.phases)}\n"
+        state, status, number = self.state, self._status, self.state.episodes + 1
+        row = f"{number},{steps},{total!r},{terminal:d},{len(self.phases)}\n"
         self._tables["episodes"].append(row)
-        self.episodes += 1
-        self.steps += steps
-        board = self._board
-        board.episodes_done, board.steps_done = self.episodes, self.steps
+        status.episodes_done = state.episodes = number
+        status.steps_done = state.steps = state.steps + steps
         if cut:
-            self.phase.cut.append(self.episodes)
+            self.phase.cut.append(number)
             return
-        if steps > self.longest:
-            self.longest = steps
+        if steps > state.longest:
+            state.longest = steps
         self.returns.append(total)
-        board.recent_return += (total - board.recent_return) / min(len(self.returns), _SMOOTHING)
+        status.recent_return += (total - status.recent_return) / min(len(self.returns), _SMOOTHING)
         if self._judge and self._judge.is_solved_by(total):
-            self.phase.solved_at, self._judge = self.episodes, None
+            self.phase.solved_at, self._judge = number, None
 
     def progress(self, steps: int, total: float) -> int:
         """Until an episode ends, record reward in blocks of 10 steps, and later in longer ones."""
-        if self.longest:
+        if (state := self.state).longest:
             return 0
-        if (block := steps - self._reported[0]) > 0:
-            reward = total - self._reported[1]
-            row = f"{self.steps + steps},{block},{reward!r},{len(self.phases)}\n"
+        if (block := steps - state.reported[0]) > 0:
+            reward = total - state.reported[1]
+            row = f"{state.steps + steps},{block},{reward!r},{len(self.phases)}\n"
             self._tables["rewards"].append(row)
-        self._reported = steps, total
-        so_far = self.steps - self._steps_before_phase + steps
+        state.reported = steps, total
+        so_far = state.steps - state.steps_before_phase + steps
         length: int = 10 ** max(1, len(str(so_far)) - 3)
         return steps + length - so_far % length
 
     def evaluation(self, steps: int, total: float, terminal: bool) -> None:
-        row = f"{self.episodes},{self.steps},{steps},{total!r},{terminal:d}\n"
+        row = f"{self.state.episodes},{self.state.steps},{steps},{total!r},{terminal:d}\n"
         self._tables["evaluation"].append(row)
-        self.rollouts += 1
+        self.state.rollouts += 1
 
     def metrics(self, source: str, values: dict[str, float]) -> None:
         # The prefix also keeps a spreadsheet from taking a name for a formula.
-        rows = (f"{self.episodes},{_cell(f'{source}.{k}')},{v!r}\n" for k, v in values.items())
+        episode = self.state.episodes
+        rows = (f"{episode},{_cell(f'{source}.{k}')},{v!r}\n" for k, v in values.items())
         self._tables["metrics"].append("".join(rows))
-        self._metrics += len(values)
+        self.state.metrics += len(values)
 
     def array(self, name: str, array: NDArray[Any]) -> None:
         if not re.fullmatch(r"\w[\w.-]{0,99}", name):
@@ -149,24 +150,12 @@ class FolderRecorder:
             with replacing(self._folder / "arrays" / f"{name}.npy") as file:
                 np.save(file, array, allow_pickle=False)
 
-    def books(self, unfinished: tuple[int, float]) -> Books:
-        """Settle the tables on disk, and say where they stand."""
+    def sync(self, unfinished: tuple[int, float]) -> RecorderState:
+        """Flush the tables to disk, and say where they stand."""
         for table in self._tables.values():
             table.sync()
-        return Books(
-            episodes=self.episodes,
-            steps=self.steps,
-            rollouts=self.rollouts,
-            metrics=self._metrics,
-            returns=list(self.returns),
-            sizes={name: table.size for name, table in self._tables.items()},
-            phases=self.phases,
-            before_init=self.before_init,
-            steps_before_phase=self._steps_before_phase,
-            longest=self.longest,
-            unfinished=unfinished,
-            reported=self._reported,
-        )
+        sizes = {name: table.size for name, table in self._tables.items()}
+        return replace(self.state, returns=list(self.returns), sizes=sizes, unfinished=unfinished)
 
     def close(self) -> None:
         for table in self._tables.values():
@@ -175,7 +164,7 @@ class FolderRecorder:
     def _start_judging(self) -> None:
         phase, self._judge = self.phase, None
         if phase.criterion and phase.solved_at is None:
-            whole = self.episodes + 1 - phase.first_episode - len(phase.cut)
+            whole = self.state.episodes + 1 - phase.first_episode - len(phase.cut)
             self._judge = Judge(phase.criterion, list(self.returns)[-whole:] if whole else ())
 
 

@@ -8,10 +8,9 @@ from typing import Any, TypeVar
 import msgspec
 
 from ..core.errors import LimitError, ParameterError, ProtocolError
-from ..protocol.codec import pieces, scatter, unpack
-from .files import replacing
-from .formats import FORMAT, check_format
-from .recorder import Books
+from ..protocol.codec import MessageEncoder, pieces, unpack
+from .files import FORMAT, check_format, replacing
+from .recorder import RecorderState
 
 AGENT, CHECKPOINT = "agent.msgpack", "checkpoint.msgpack"
 
@@ -50,7 +49,7 @@ class Checkpoint(_Versioned):
 
     agent: SavedAgent
     environments: dict[str, Any]
-    books: Books
+    recorder: RecorderState = msgspec.field(name="books")
     generators: dict[str, dict[str, Any]] = {}
 
 
@@ -65,7 +64,7 @@ _Saved = TypeVar("_Saved", bound=_Versioned)
 
 def write(path: Path, saved: _Versioned) -> None:
     with replacing(path, durable=True) as file:
-        file.writelines(pieces(scatter(saved, limit=math.inf)))
+        file.writelines(pieces(MessageEncoder(limit=math.inf).encode(saved)))
 
 
 def read(path: Path, kind: type[_Saved]) -> _Saved:

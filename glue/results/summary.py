@@ -4,12 +4,12 @@ import bisect
 import csv
 import itertools
 import os
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from .manifest import Manifest, Phase, spans
-from .series import read_series
 
 WINDOW = 100
 SHARE_OF_STEPS = 0.1  # the window, where no episode ends
@@ -27,6 +27,7 @@ class PhaseSummary(NamedTuple):
     number: int
     phase: Phase
     window: str
+    has_episodes: bool  # whole ones, and so the window is of episodes and not of steps
     changes: list[Change]
 
 
@@ -51,7 +52,7 @@ def summarise(folder: Path, manifest: Manifest, most: int) -> Iterator[PhaseSumm
             last |= tables.means(range(episodes.start - 1, episodes.stop), with_cut=True)
             window = "tenth of the steps" if episodes else "(no training)"
         changes = [Change(name, first.get(name), last.get(name)) for name in first | last]
-        yield PhaseSummary(manifest.phase_numbers(phase).start, phase, window, changes)
+        yield PhaseSummary(manifest.phase_numbers(phase).start, phase, window, count > 0, changes)
 
 
 def episode_row(folder: Path, episode: int) -> tuple[int, float]:
@@ -128,3 +129,16 @@ def mean_reward(blocks: list[tuple[int, float]]) -> float:
         if all_steps >= wanted:
             break
     return all_reward / all_steps
+
+
+def read_series(rows: Callable[[str], Iterable[list[str]]]) -> dict[str, list[tuple[int, float]]]:
+    """Each series' episodes and values. `rows` gives those that are wanted of a table."""
+    series = defaultdict(list)
+    for episode, steps, total, *_ in rows("episodes"):
+        series["return"].append((int(episode), float(total)))
+        series["steps"].append((int(episode), float(steps)))
+    for episode, _, _, total, *_ in rows("evaluation"):
+        series["evaluation return"].append((int(episode), float(total)))
+    for episode, name, value in rows("metrics"):
+        series[name].append((int(episode), float(value)))
+    return series

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import ParameterError
-from .series import read_series
+from .summary import read_series
 
 _POINTS_A_SECOND = 100  # more are averaged, since writing a point costs as much as an episode
 

@@ -1,62 +1,131 @@
-"""The channel on which the host asks things of its launcher."""
+"""The calls that the host makes to its launcher, on a link like any other."""
 
-from contextlib import suppress
-from multiprocessing.connection import Connection
-from typing import Any, Protocol, cast
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
+from functools import partial
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, NamedTuple, cast
 
+from ..components.child import Child
+from ..components.records import ComponentRecord
+from ..components.refs import SCRIPT, ComponentRef, resolve
+from ..components.spawner import Process, Supervisor
 from ..core.errors import Role, StoppedError
 from ..protocol.caller import Caller, Link
-from ..protocol.codec import Encoded, joined
+from ..protocol.component_handlers import Map
 from ..protocol.messages import Fault
-from ..results.manifest import Component, Phase
-
-CALLS = ("start", "release", "introduce", "depend", "upgrades", "set_phases", "conclude")
-
-
-class Control(Protocol):
-    def start(self, *, label: str, role: Role, name: str, contact: dict[str, str]) -> None:
-        """Start a component, or see that it is started, with `contact` in its environment."""
-
-    def release(self, *, label: str, agreed: bool) -> None:
-        """End a process that is no longer needed, and that may have `agreed` to leave."""
-
-    def introduce(self, *, role: Role, component: Component) -> None: ...
-
-    def depend(self, *, files: dict[str, str | None], versions: dict[str, str]) -> None:
-        """Add to the run's fingerprint."""
-
-    def upgrades(self, *, phases: list[Phase]) -> dict[str, str]:
-        """The libraries that have new versions since a resumed run was in the last of `phases`."""
-
-    def set_phases(self, *, phases: list[Phase]) -> None:
-        """Give every phase so far, with its results, and have run.json written."""
-
-    def conclude(self, *, error: Fault | None) -> dict[str, str]:
-        """Say that the run is over, with or without an error, and hear its `outcome`."""
+from .folder import RunFolder
+from .outcome import OutcomeMachine, Part
 
 
-class PipeLink:
-    def __init__(self, pipe: Connection) -> None:
-        self._pipe = pipe
+class Control:
+    """The launcher's handlers. `event` gives one of them at a time the outcome machine."""
 
-    def send(self, request: Encoded) -> None:
-        with suppress(OSError):  # `receive` will say so
-            self._pipe.send_bytes(joined(request))
+    def __init__(
+        self,
+        folder: RunFolder,
+        supervisor: Supervisor,
+        event: Callable[[], AbstractContextManager[OutcomeMachine]],
+    ) -> None:
+        self._folder, self._supervisor, self._event = folder, supervisor, event
+        self.depend, self.upgrades, self.set_phases = (
+            folder.depend,
+            folder.upgrades,
+            folder.set_phases,
+        )
+        self.script_environment: dict[str, str] = {}  # for a script that is itself the experiment
+        self.host_has_left = False
+        self._children: dict[int, Child] = {}
 
-    def receive(self) -> bytes:
-        try:
-            return self._pipe.recv_bytes()
-        except (EOFError, OSError):
-            raise StoppedError("the launcher has gone") from None
+    def plan(self) -> Any:
+        return self._folder.plan
+
+    def spawn(self, name: str, role: Any, environment: dict[str, str], log: str | None) -> Map:
+        """Start a component. The result has its `pid`, unless somebody else is to start it."""
+        with self._event() as machine:
+            if name == SCRIPT:
+                self.script_environment = environment
+                return {}
+            ref, on_exit = resolve(name, role), partial(self.on_exit, "component", role)
+            child = self._supervisor.spawn(ref, environment, Path(log) if log else None, on_exit)
+            if child is None:
+                return {}
+            machine.started("component", role)
+        self._children[child.group.pid] = child
+        return {"pid": child.group.pid}
+
+    def stop(self, pid: int, patience: float, grace: float) -> None:
+        self._children[pid].stop(patience, grace)
+
+    def wait(self, pid: int, seconds: float) -> Map:
+        return {"exited": self._children[pid].exited.wait(seconds)}
+
+    def introduce(self, role: Role, component: ComponentRecord) -> None:
+        self._folder.introduce(role, component)
+        with self._event() as machine:
+            machine.introduced(role)
+
+    def call_failed(self, error: Fault, call: str | None) -> Map:
+        """The result has the `error` for the experiment, and says whether it `ends` the session."""
+        with self._event() as machine:
+            ends = machine.call_failed(own := error.as_error(), call)
+            return {"error": Fault.of((ends and machine.failure) or own), "ends": ends}
+
+    def conclude(self, error: Fault | None) -> Map:
+        """Say that the experiment has finished, or that the run has failed."""
+        with self._event() as machine:
+            if error:
+                machine.failed(error.as_error())
+            else:
+                machine.finished()
+            return {"is_done": machine.outcome == "done"}
+
+    def bye(self) -> None:
+        self.host_has_left = True
+
+    def on_exit(self, part: Part, role: Role | None, child: Child) -> None:
+        with self._event() as machine:
+            fault = None if child.is_stopping else child.exit_error()
+            machine.exited(part, role, fault, clean=child.status == 0)
 
 
-class _Proxy:
-    def __init__(self, link: Link) -> None:
-        self._caller = Caller(link)
-
-    def __getattr__(self, name: str) -> Any:
-        return lambda **arguments: self._caller.call(name, arguments)
+CALLS = (
+    *("plan", "spawn", "stop", "wait", "introduce", "depend", "upgrades", "set_phases"),
+    *("call_failed", "conclude", "bye"),
+)
 
 
 def control_over(link: Link) -> Control:
-    return cast(Control, _Proxy(link))
+    """A proxy for the launcher's `Control`, whose calls take their arguments by keyword."""
+    caller = Caller(link)
+    calls = {name: lambda name=name, /, **given: caller.call(name, given) for name in CALLS}
+    return cast(Control, SimpleNamespace(**calls))
+
+
+class LauncherSpawner(NamedTuple):
+    """The host's spawner. Components are the launcher's children, and so outlive a crashed host."""
+
+    control: Control
+    folder: Path
+
+    def spawn(
+        self, ref: ComponentRef, environment: Mapping[str, str], log: Path | None
+    ) -> Process | None:
+        path, given = str(log) if log else None, dict(environment)
+        result = self.control.spawn(name=ref.name, role=ref.role, environment=given, log=path)
+        return _LaunchersChild(self.control, result["pid"]) if result else None
+
+
+class _LaunchersChild(NamedTuple):
+    """The launcher sees an exit first, decides what it means, and stops the run if need be."""
+
+    control: Control
+    pid: int
+
+    def stop(self, patience: float, grace: float) -> None:
+        self.control.stop(pid=self.pid, patience=patience, grace=grace)
+
+    def wait(self, seconds: float) -> StoppedError | None:
+        has_exited = seconds and self.control.wait(pid=self.pid, seconds=seconds)["exited"]
+        return StoppedError("a process of the run has exited") if has_exited else None

@@ -1,104 +1,97 @@
-"""The host: it seats the components, answers the experiment, and closes the run in good order."""
+"""The host: it opens the components, answers the experiment, and closes the run in good order."""
 
-import mmap
 import os
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
 from functools import partial
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from ..core.board import AGENT, NOBODY, STOP_NOW, Board
+import msgspec
+
+from ..components.entry import child_process, dial_parent, run_experiment
+from ..components.handle import Options, spawn_connected, time_to_connect
+from ..components.loading import load_seeded
+from ..components.records import Choice, ComponentRecord
+from ..components.refs import SCRIPT, ComponentRef, resolve
+from ..components.trace import traced
 from ..core.errors import (
     GlueError,
     OrderError,
     StoppedError,
-    StorageError,
     UnsupportedError,
-    UsageError,
+    attributed_to,
+    reported_to,
 )
 from ..core.randomness import OwnProcess
 from ..core.seeds import derive
-from ..processes.conducting import conduct
-from ..processes.connection import hello_patience, patience
-from ..processes.dependencies import DependencyWatch
-from ..processes.lifetime import lifetime
-from ..processes.loading import blaming, load_seeded
-from ..processes.names import locate
+from ..core.status import NOBODY, RunStatus
 from ..protocol.caller import Caller
-from ..protocol.codec import unpack
 from ..protocol.dispatcher import DirectLink, Dispatcher, handlers_of
-from ..protocol.messages import VERSION, Fault, Hello, read_hello
-from ..results.manifest import Choice
+from ..protocol.messages import VERSION, Fault, read_hello
 from ..transport.links import AnsweringEnd
 from ..transport.waiting import DisconnectedError
-from .control import Control, PipeLink, control_over
+from .components import RunComponents
+from .control import Control, LauncherSpawner, control_over
 from .plan import Plan
-from .seats import Venue, settle
-from .service import SessionService
-from .stage import Stage
-from .trace import traced
+from .restoring import Restorer
+from .session_handlers import SessionHandlers
+from .state import RunState
 
-
-def shared_board(private: Path) -> Board:
-    with (private / "board").open("r+b") as file:
-        return Board.from_buffer(mmap.mmap(file.fileno(), 0))
+HOST = "glue.runs.host"
 
 
 class Host:
+    """`failure` is the error that ended the session here, with its cause for a debugger."""
+
     def __init__(
-        self, plan: Plan, control: Control, private: Path, classes: Mapping[str, type]
+        self, plan: Plan, control: Control, private: Path, classes: Mapping[str, ComponentRef]
     ) -> None:
-        self.dispatcher = Dispatcher(
-            handlers_of(self, "hello", "dependencies", "bye"), self._refused
-        )
+        self._plan, self._control, self._classes = plan, control, classes
+        self._spawner, self._status = LauncherSpawner(control, private), RunStatus.shared(private)
+        handlers = handlers_of(self, "hello", "dependencies", "bye")
+        self.dispatcher = Dispatcher(handlers, self._call_failed)
         self.failure: GlueError | None = None
-        self._plan, self._control, self._board = plan, control, shared_board(private)
-        watch = DependencyWatch(since_start=plan.transport == "inprocess") if plan.folder else None
-        self._venue = Venue(plan, control, self._board, private, self._check_stop, watch, classes)
-        self._stage = Stage(self._venue)
-        self._source = locate(plan.experiment.name, "experiment") if plan.experiment else None
+        self._choice = plan.experiment or Choice(SCRIPT)
+        self._ref = ComponentRef(SCRIPT, "script", "experiment")
+        if plan.experiment:
+            self._ref = resolve(plan.experiment.name, "experiment")
         self._seed = derive(plan.seed, "experiment")
+        self._closing = ExitStack()
+        self._state: RunState | None = None
         self._end: AnsweringEnd | None = None
-        self._greeted = self._over = self._closed = False
+        self._has_said_hello = self._is_over = self._is_closed = False
 
     def run(self) -> None:
         """A whole run, with a Python experiment in this process if the transport says so."""
-        source = self._source
-        with self._running():
-            if source and source.is_python and self._plan.transport == "inprocess":
-                self.open(experiment_here=True)
-                load = partial(load_seeded, source, OwnProcess(), self._seed)
-                conduct(Caller(DirectLink(self.dispatcher)), load, None)
-            else:
-                self.open(experiment_here=False)
-                self._serve()
-
-    def open(self, experiment_here: bool) -> None:
-        self._stage.summon()
-        if not experiment_here:
-            self._wire = self._venue.summon("experiment", "experiment", self._source, self._seed)
-            self._end = AnsweringEnd(self._wire, self.dispatcher)
-        self._stage.open()
-
-    def _serve(self) -> None:
-        """Answer an experiment in another process until it has finished."""
-        end, board = self._end, self._board
-        assert end is not None
         try:
-            seconds = hello_patience(self._source, self._plan.timeout) if self._source else None
-            with blaming("experiment"), patience(self._wire, seconds):
-                end.answer()
-            while not self._over:
-                end.answer()
-                board.turn = NOBODY
-        except DisconnectedError as error:
-            attached = self._source and self._source.form == "attached"
-            if not (attached and self._greeted and self._stage.loop.env.state == "new"):
-                raise error.at("experiment") from None
-            self._over = True
+            if self._ref.is_python and self._plan.transport == "inprocess":
+                self.open(experiment_is_here=True)
+                load = partial(load_seeded, self._ref, OwnProcess(), self._seed)
+                run_experiment(Caller(DirectLink(self.dispatcher)), load, None)
+            else:
+                self._answer_experiment(self.open(experiment_is_here=False))
+        except BaseException as error:
+            own = error if isinstance(error, GlueError) else StoppedError("the run was stopped")
+            self.failure = self.failure or own
+            if own is not error:
+                raise
+        finally:
+            self.close()
+
+    def open(self, experiment_is_here: bool) -> RunState:
+        """Start the processes side by side, and wait for the agent and the environment."""
+        plan, restorer = self._plan, Restorer(self._plan)
+        shared = self._spawner, self._status, self._classes
+        components = RunComponents(plan, *shared, restorer.construction_seed, self._closing)
+        if not experiment_is_here:
+            options = Options(seed=self._seed, log=plan.log("experiment"), idle=components.idle)
+            self._listener, _ = spawn_connected(self._ref, self._spawner, options)
+            self._end = AnsweringEnd(self._listener, self.dispatcher)
+        self._state = RunState(components, restorer)
+        self._closing.callback(self._state.log.close)
+        return self._state
 
     def hello(
         self,
@@ -108,128 +101,107 @@ class Host:
         parameters: Any = (),
         files: Any = None,
     ) -> dict[str, Any]:
-        if self._greeted:
+        if self._has_said_hello or self._state is None:
             raise OrderError("hello was already said")
         said = {"version": version, "name": name, "parameters": parameters, "files": files or {}}
-        with blaming("experiment"):
+        with attributed_to("experiment"):
             hello = read_hello({**said, "role": "experiment", "capabilities": capabilities})
+        plan = self._plan
         # run.json says so too, but it is data that anyone may have written.
-        if self._plan.resume and "resume" not in hello.capabilities:
+        if plan.resume and "resume" not in hello.capabilities:
             raise UnsupportedError("it cannot be resumed", role="experiment")
-        params, record = settle(
-            hello, self._plan.experiment or Choice(hello.name), self._source, {}
-        )
+        params = self._choice.check(hello)
+        record = ComponentRecord.of(self._ref, hello, self._choice, params)
         self._control.introduce(role="experiment", component=record)
-        self._venue.depend_on_named_files(self._source, record)
-        self._greeted = True
-        may_swap = not (self._plan.resume or (self._source and self._source.form == "attached"))
-        handlers = handlers_of(SessionService(self._stage, self._venue, may_swap), "rl_")
-        for call, handler in handlers.items():
-            self.dispatcher.handlers[call] = traced(call, handler) if self._plan.trace else handler
-        params = hello.complete(params)
-        return {"version": VERSION, "seed": self._seed, "params": params, **self._shortcuts(hello)}
+        self._state.components.depend_on_named_files(self._ref, record)
+        self._has_said_hello = True
+        session = SessionHandlers(self._state, not (plan.resume or self._ref.form == "attached"))
+        for call, handler in handlers_of(session, "rl_").items():
+            self.dispatcher.handlers[call] = traced(call, handler) if plan.trace else handler
+        welcome = {"version": VERSION, "seed": self._seed, "params": hello.complete(params)}
+        lane = stream = None
+        if self._end and plan.transport != "zmq":
+            lane = self._spawner.folder.name
+            if "stream" in hello.capabilities:
+                stream = self._end.offer_stream(self._spawner.folder)
+        return welcome | {"lane": lane, "stream": stream}
 
     def dependencies(
         self, machine: str, files: dict[str, str | None], versions: dict[str, str]
     ) -> None:
         self._control.depend(files=files, versions=versions)
 
-    def _shortcuts(self, hello: Hello) -> dict[str, str | None]:
-        end, private = self._end, self._venue.for_shortcuts
-        if not (end and private):
-            return {"lane": None, "stream": None}
-        stream = end.offer_stream(private) if "stream" in hello.capabilities else None
-        return {"lane": private.name, "stream": stream}
-
     def bye(self, error: Fault | None = None) -> None:
-        self._over = True
+        self._is_over = True
         if error and not self.failure:
-            failure = error.as_error()
-            failure.role = failure.role or "experiment"
-            self._fail(failure)
-
-    @contextmanager
-    def _running(self) -> Iterator[None]:
-        """However the body ends, the run is closed and the launcher told."""
-        try:
-            yield
-        except GlueError as error:
-            self.failure = self.failure or error
-        except BaseException:
-            self.failure = self.failure or StoppedError("the run was stopped")
-            raise
-        finally:
-            self.close()
+            error.role = error.role or "experiment"
+            self.failure = error.as_error()
+            # Before the reply: the experiment's exit would otherwise be taken for the cause.
+            self._conclude(self.failure)
 
     def close(self) -> None:
-        if self._closed:
+        """Tell the launcher how the session ended, save what can be saved, and clean up."""
+        if self._is_closed:
             return
-        self._closed = self._over = True
-        self._board.turn = NOBODY
-        with self._stage.finishing():
-            done = self._conclude(self.failure) == "done"
-            with self._reporting():
-                self._keep_results(done)
-            with self._reporting():
-                self._stage.close()
+        self._is_closed, self._status.turn = True, NOBODY
+        with self._status.uninterrupted():
+            is_done = self._conclude(self.failure)
+            with reported_to(self._conclude):
+                if self._state and self._has_said_hello:
+                    env_failed = bool(self.failure and self.failure.role == "environment")
+                    self._state.finish(is_done, env_failed)
+            self._status.unsaved = 0
+            with reported_to(self._conclude):
+                self._closing.close()
             if self._end:
                 self._end.close(linger=0.2)
-        if self._venue.watch:
-            self._venue.watch.close()
 
-    def _keep_results(self, done: bool) -> None:
-        if not self._greeted:
-            return
-        if not done:
-            env_failed = bool(self.failure and self.failure.role == "environment")
-            self._stage.keep_unfinished(env_failed)
-            return
-        self._stage.cleanup()
-        self._stage.archive.drop_checkpoint()
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _answer_experiment(self, state: RunState) -> None:
+        end, status = self._end, self._status
+        assert end is not None
         try:
-            yield
+            limit = self._listener.time_limit(time_to_connect(self._ref, self._plan.timeout))
+            with attributed_to("experiment"), limit:
+                end.answer()
+            while not self._is_over:
+                end.answer()
+                status.turn = NOBODY
         except GlueError as error:
-            self._conclude(error)
+            # Nobody sees an attached experiment's exit status, so its cleanup has to stand for it.
+            has_cleaned_up = self._has_said_hello and not state.components.env.is_usable
+            is_attached = isinstance(error, DisconnectedError) and self._ref.form == "attached"
+            if not (is_attached and has_cleaned_up):
+                error.role = error.role or "experiment"
+                raise
 
-    def _conclude(self, error: GlueError | None) -> str | None:
+    def _call_failed(self, error: GlueError, call: str | None) -> GlueError:
+        self._status.turn = NOBODY
+        answer, ends = error, True
         with suppress(GlueError):  # the launcher has gone
-            return self._control.conclude(error=Fault.of(error) if error else None)["outcome"]
-        return None
+            result = self._control.call_failed(error=Fault.of(error), call=call)
+            answer, ends = msgspec.convert(result["error"], Fault).as_error(), result["ends"]
+        if ends and not self.failure:
+            answer.__cause__ = error.__cause__
+            self.failure, self._is_over = answer, True
+            self.dispatcher.close(answer)
+        return answer
 
-    def _refused(self, error: GlueError, call: str | None) -> GlueError:
-        """The session survives a refusal of the experiment's own call, but no other error."""
-        self._board.turn = NOBODY
-        fatal = isinstance(error, StoppedError | StorageError)
-        if error.role is None and not fatal and not isinstance(error, UsageError):
-            self._board.locate(error.at("experiment", call))
-        component_broke = error.role != "experiment" and not isinstance(error, UsageError)
-        if fatal or component_broke or not self._greeted:
-            self._fail(self.failure or error)
-        return error
-
-    def _fail(self, error: GlueError) -> None:
-        self.failure, self._over = error, True
-        self.dispatcher.close(error)
-        # Before the experiment hears of it: its exit would otherwise be taken for the cause.
-        self._conclude(error)
-
-    def _check_stop(self) -> None:
-        board = self._board
-        # An agent that is left in the middle of a call can never be asked to save.
-        is_owed_time = board.finishing or (board.unsaved and board.turn == AGENT)
-        if board.stop == STOP_NOW and not is_owed_time:
-            raise StoppedError("the run was stopped")
+    def _conclude(self, error: GlueError | None) -> bool:
+        """Returns whether the run counts as done."""
+        with suppress(GlueError):  # the launcher has gone
+            return bool(self._control.conclude(error=Fault.of(error) if error else None)["is_done"])
+        return False
 
 
 def main(private: str) -> None:
-    with lifetime():
-        pipe = Connection(int(os.environ.pop("GLUE_CHANNEL")))
-        os.set_inheritable(pipe.fileno(), False)
-        plan = unpack(pipe.recv_bytes(), Plan)
-        Host(plan, control_over(PipeLink(pipe)), Path(private), {}).run()
+    with child_process():
+        connection = dial_parent(os.environ)
+        del os.environ["GLUE_ADDRESS"]  # or a program that a component starts would dial it too
+        connection.disconnected = lambda: StoppedError("the launcher has gone")
+        control = control_over(connection)
+        Host(msgspec.convert(control.plan(), Plan), control, Path(private), {}).run()
+        with suppress(GlueError):
+            control.bye()
 
 
 if __name__ == "__main__":

@@ -1,27 +1,19 @@
-"""All that is decided about a run before it starts."""
+"""All that is decided about a run before it starts, or before it is resumed."""
 
-import os
-from collections.abc import Mapping
-from typing import Any, Literal, get_args
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from ..core.errors import ParameterError, Role, nearest
-from ..core.values import plain
-from ..processes.names import locate
-from ..results.manifest import Choice
-
-Transport = Literal["auto", "zmq", "inprocess"]
-
-
-def check_transport(transport: str) -> None:
-    if transport not in get_args(Transport):
-        advice = nearest(transport, get_args(Transport))
-        raise ParameterError(f"there is no transport {transport!r}; {advice}")
-
-
-def plain_params(params: Mapping[str, Any]) -> dict[str, Any]:
-    return {k: os.fspath(v) if isinstance(v, os.PathLike) else plain(v) for k, v in params.items()}
+from ..components.records import Choice
+from ..components.refs import ROLES, Transport, check_transport, registered, resolve
+from ..core.errors import ParameterError, Role, listing
+from ..results import changes
+from ..results.folders import find_run
+from ..results.manifest import Manifest
+from ..system.processes import join_command
 
 
 class Plan(msgspec.Struct, kw_only=True):
@@ -48,19 +40,87 @@ class Plan(msgspec.Struct, kw_only=True):
     keep_if_refused: bool = False
 
     def check(self) -> None:
-        check_transport(self.transport)
+        check_transport(self.transport, self.timeout)
         if not 0 <= self.seed < 2**63:
             raise ParameterError(f"the seed must be from 0 to 2**63 - 1, not {self.seed}")
-        if self.timeout is not None and not self.timeout > 0:
-            raise ParameterError(f"the timeout must be above 0, not {self.timeout}")
-        if self.timeout and self.transport == "inprocess":
-            raise ParameterError("a call cannot be timed out in-process; choose another transport")
+
+    @property
+    def path(self) -> Path | None:
+        return Path(self.folder) if self.folder else None
+
+    def log(self, label: str) -> Path | None:
+        return self.path and self.path / f"{label}.log"
 
     def choices(self) -> dict[Role, Choice]:
         pair: dict[Role, Choice] = {"agent": self.agent, "environment": self.environment}
         return pair | {"experiment": self.experiment} if self.experiment else pair
 
-    def host_role(self) -> Role | None:
+    def hosted_role(self) -> Role | None:
         """Whose process hosts the loop, so that a step costs one round trip and not two."""
+        if self.transport == "inprocess":
+            return None
         roles: tuple[Role, ...] = ("agent", "environment")
-        return next((r for r in roles if locate(self.choices()[r].name, r).is_python), None)
+        return next((r for r in roles if resolve(self.choices()[r].name, r).is_python), None)
+
+
+def plan_to_resume(path: Path, names: Sequence[str | None], **run_options: Any) -> Plan:
+    """`names` are the agent, environment and experiment as given again on the command line."""
+    folder = find_run(path)
+    manifest = Manifest.read(folder)
+    require_resumable(folder, manifest)
+    recorded = {role: manifest.components[role].given for role in ROLES}
+    command = ["glue", "run", "--resume", str(path)]
+    agent, environment, experiment = trusted(recorded, names, command)
+    refuse_edits(changes.edited_files(changes.seen_from_here(manifest)))
+    plan = Plan(
+        agent=agent,
+        environment=environment,
+        experiment=experiment,
+        seed=manifest.seed,
+        folder=str(folder.absolute()),
+        load_agent=manifest.load_agent,
+        keep_layout=manifest.keep_layout,
+        resume=True,
+        **run_options,
+    )
+    plan.check()
+    return plan
+
+
+def require_resumable(folder: Path, manifest: Manifest) -> None:
+    components = manifest.components
+    if manifest.outcome == "done":
+        raise ParameterError(f"{folder} has finished; --load-agent trains its agent further")
+    if components.keys() != set(ROLES):
+        raise ParameterError(f"{folder} never got as far as its first episode")
+    if "resume" not in components["experiment"].capabilities:
+        raise ParameterError(f"the experiment {components['experiment'].name} cannot be resumed")
+    if "save" not in components["agent"].capabilities:
+        raise ParameterError(f"the agent {components['agent'].name} cannot save its state")
+    if any(phase.swapped for phase in manifest.phases):
+        raise ParameterError(f"{folder} swapped a component, which a resumed run may not do")
+
+
+def refuse_edits(edits: Sequence[str]) -> None:
+    if edits:
+        verb = "have" if len(edits) > 1 else "has"
+        raise ParameterError(
+            f"{listing(edits)} {verb} changed since the run began, and its results must come from "
+            "one version. Undo the change, or start a new run from its agent with --load-agent"
+        )
+
+
+def trusted(
+    recorded: Mapping[Role, Choice], names: Sequence[str | None], command: Sequence[str]
+) -> Iterator[Choice]:
+    """A run folder is data, and may come from anyone, so it cannot choose code to run."""
+    for (role, given), name in zip(recorded.items(), names, strict=True):
+        was_registered = given.name in registered(role)
+        if name is None and not was_registered:
+            line = join_command([*command, *(choice.name for choice in recorded.values())])
+            raise ParameterError(
+                f"its {role} is not an installed name, so name it again if you trust it: {line}"
+            )
+        if name is not None and was_registered and name != given.name:
+            raise ParameterError(f"this run's {role} is {given.name}, not {name}")
+        yield replace(given, name=resolve(name or given.name, role).name)

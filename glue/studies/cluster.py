@@ -14,22 +14,22 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from ..components.cache import ComponentCache
+from ..components.fingerprint import module_files, named_files, package_root, python_files
+from ..components.refs import resolve
 from ..core.errors import GlueError, ParameterError, listing
-from ..processes.names import locate
-from ..processes.sources import module_files, named_files, package_root, python_files
 from ..protocol.codec import pack, unpack
 from ..results import folders, manifest
 from ..results.files import replacing, writing
 from ..results.manifest import Manifest
+from ..runs.host import HOST
 from ..runs.plan import Plan
-from .jobs import Job
-from .pool import Finished, carry_out
-from .roster import Roster
+from .jobs import Finished, Job, records_of, run_job
 
 _RETRIES = 3
 
 
-class _Parcel(msgspec.Struct):
+class _Bundle(msgspec.Struct):
     """Files by their absolute paths here, for a worker to lay out under a folder of its own."""
 
     folder: str
@@ -70,11 +70,11 @@ class Cluster:
             for job in {job.folder.parent: job for job in jobs}.values()
             for file in _files(job)
         }
-        parcel = ray.put(_wrap([*files, *self._extra_files]))
+        bundle = ray.put(_bundle([*files, *self._extra_files]))
         remote = ray.remote(num_cpus=1, max_retries=_RETRIES)(work)
         for job in jobs:
             job.manifest()  # which refuses a run in a newer format
-        pending = {remote.remote(parcel, pack(job.plan), self._tensorboard): job for job in jobs}
+        pending = {remote.remote(bundle, pack(job.plan), self._tensorboard): job for job in jobs}
         while pending and not self._stopping:
             for ready in ray.wait(list(pending), timeout=0.2)[0]:
                 job = pending.pop(ready)
@@ -91,21 +91,19 @@ class Cluster:
 def _files(job: Job) -> set[Path]:
     here, found = Path.cwd(), set()
     for role, choice in job.plan.choices().items():
-        source = locate(choice.name, role)
-        found |= {
-            file for file in named_files(source.argv, choice.params) if not file.is_absolute()
-        }
-        homes = [Path(source.target)] if source.form == "file" else []
-        for home in module_files(source.target, here) if source.form == "module" else homes:
+        ref = resolve(choice.name, role)
+        found |= {file for file in named_files(ref.argv, choice.params) if not file.is_absolute()}
+        homes = [Path(ref.target)] if ref.form == "file" else []
+        for home in module_files(ref.target, here) if ref.form == "module" else homes:
             root = package_root(home)
             found |= python_files(home, [root, here])
             found |= set(module_files(".".join(home.parent.relative_to(root).parts), root))
     return found
 
 
-def _wrap(files: Iterable[Path]) -> bytes:
+def _bundle(files: Iterable[Path]) -> bytes:
     contents = {os.path.abspath(file): (file.stat().st_mode, file.read_bytes()) for file in files}
-    return pack(_Parcel(os.getcwd(), contents))
+    return pack(_Bundle(os.getcwd(), contents))
 
 
 def _store(folder: Path, results: dict[str, bytes]) -> None:
@@ -122,14 +120,14 @@ def _store(folder: Path, results: dict[str, bytes]) -> None:
 
 
 @cache
-def _roster() -> Roster:
+def _cache() -> ComponentCache:
     """One for each of Ray's worker processes, so that its imports too are paid for once."""
-    roster = Roster()
-    atexit.register(roster.__exit__)
-    return roster
+    components = ComponentCache(HOST)
+    atexit.register(components.close)
+    return components
 
 
-def _as_at_home(folder: Path, tree: Path) -> None:
+def _restore_paths(folder: Path, tree: Path) -> None:
     """Give the files in a run's record the paths that they have where the study was started."""
     with suppress(GlueError):  # a run that never began has no record
         record = Manifest.read(folder)
@@ -138,20 +136,23 @@ def _as_at_home(folder: Path, tree: Path) -> None:
         record.write(folder)
 
 
-def work(wrapped: bytes, packed_plan: bytes, tensorboard: bool) -> bytes:
-    parcel, plan = unpack(wrapped, _Parcel), unpack(packed_plan, Plan)
-    with tempfile.TemporaryDirectory(dir=_roster().supervisor.folder) as scratch:
+def _under(tree: Path, absolute: str) -> Path:
+    return tree.joinpath(*Path(absolute).parts[1:])
+
+
+def work(packed_bundle: bytes, packed_plan: bytes, tensorboard: bool) -> bytes:
+    bundle, plan = unpack(packed_bundle, _Bundle), unpack(packed_plan, Plan)
+    with tempfile.TemporaryDirectory(dir=_cache().forks.supervisor.folder) as scratch:
         tree, folder = Path(scratch, "tree"), Path(scratch, "out", f"seed-{plan.seed}")
-        (here := tree / parcel.folder.lstrip("/")).mkdir(parents=True)
-        for name, (mode, content) in parcel.files.items():
-            (path := tree / name.lstrip("/")).parent.mkdir(parents=True, exist_ok=True)
+        (here := _under(tree, bundle.folder)).mkdir(parents=True)
+        for name, (mode, content) in bundle.files.items():
+            (path := _under(tree, name)).parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
             path.chmod(mode)
         with chdir(here):
             job = Job("", replace(plan, folder=str(folder)), {})
-            for role, choice in plan.choices().items():
-                _roster().settle(role, choice)
-            error = carry_out(job, _roster(), tensorboard, lambda launcher: None)
-        _as_at_home(folder, tree)
+            records_of(plan.choices(), _cache())  # which learns who needs torch
+            error = run_job(job, _cache(), tensorboard, lambda launcher: None)
+        _restore_paths(folder, tree)
         made = (path for path in folder.rglob("*") if path.is_file())
         return pack((error, {str(path.relative_to(folder)): path.read_bytes() for path in made}))

@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import fields
 
 from ..core.errors import GlueError, ParameterError, nearest
-from ..core.parameters import as_text
+from ..core.parameters import as_settings
 from ..core.values import plain
 
 MAX_RUNS = 100_000
@@ -34,8 +34,7 @@ class Entry(msgspec.Struct):
         for values in itertools.product(*self.grid.values()):
             chosen = dict(zip(self.grid, values, strict=True))
             shown = chosen if self.label else self.params | chosen
-            words = [f"{name}={as_text(value)}" for name, value in shown.items()]
-            yield " ".join([self.label or self.name, *words]), self.params | chosen
+            yield " ".join([self.label or self.name, *as_settings(shown)]), self.params | chosen
 
 
 class TaskEntry(Entry):

@@ -9,6 +9,7 @@ import msgspec
 import zmq
 
 from ..core.errors import ParameterError
+from ..system.files import is_private
 
 End = Literal["server", "caller"]
 
@@ -55,7 +56,7 @@ def generate() -> bool:
 def read(end: End) -> Keys:
     file = path(end)
     try:
-        if file.stat().st_mode & 0o077:
+        if not is_private(file):
             raise ParameterError(f"other users can read {file}; run: chmod 600 {file}")
         keys = msgspec.json.decode(file.read_text("utf-8-sig"), type=Keys)
         if zmq.curve_public(keys.secret.encode()).decode() != keys.public or len(keys.peer) != 40:

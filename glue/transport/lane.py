@@ -1,82 +1,41 @@
 """The lane: one buffer in shared memory, and a semaphore for each direction."""
 
-import mmap
-import os
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
 from functools import partial
-from typing import Protocol
-
-import posix_ipc
 
 from ..core.errors import ProtocolError
 from ..protocol.codec import Buffer, Encoded, pieces, size_of
-from .waiting import TICK, Spinner
+from ..system import ipc
+from .waiting import TICK, FallbackLink, Spinner
 
 OVERFLOW = 0xFFFFFFFF
 HEADER_BYTES = 8
-UNAVAILABLE = (OSError, MemoryError, ValueError, posix_ipc.Error)
 
 _EAGER_LOOKS = 60  # about one quick step of the peer
 
 
-def _semaphore_names(name: str) -> tuple[str, str]:
+def semaphore_names(name: str) -> tuple[str, str]:
     return f"{name}-request", f"{name}-reply"
 
 
-def create(name: str, size: int) -> None:
-    """Make the lane's objects, for `Lane` to open and `unlink` to remove."""
-    memory = posix_ipc.SharedMemory(name, posix_ipc.O_CREX)
-    with ExitStack() as stack:
-        stack.callback(memory.close_fd)
-        # Allocated now, because touching a page that /dev/shm has no room for is a SIGBUS.
-        os.posix_fallocate(memory.fd, 0, HEADER_BYTES + size)
-    for semaphore in _semaphore_names(name):
-        posix_ipc.Semaphore(semaphore, posix_ipc.O_CREX).close()
-
-
-def unlink(name: str) -> None:
-    with suppress(*UNAVAILABLE):
-        posix_ipc.unlink_shared_memory(name)
-    for semaphore in _semaphore_names(name):
-        with suppress(*UNAVAILABLE):
-            posix_ipc.unlink_semaphore(semaphore)
-
-
-class Road(Protocol):
-    """The ZeroMQ connection that a lane runs beside."""
-
-    def send(self, message: Encoded, /) -> None: ...
-    def receive(self) -> Buffer: ...
-    def close(self, linger: float) -> None: ...
-
-    def check(self) -> None:
-        """Raise if a wait should end."""
-
-
 class Lane:
-    """A message that does not fit takes the road, and `overflowed` hears its size."""
+    """A message that does not fit goes by the fallback link, and `overflowed` gets its size."""
 
     def __init__(
         self,
         name: str,
-        road: Road,
+        fallback: FallbackLink,
         is_caller: bool,
         overflowed: Callable[[int], None] = lambda size: None,
     ) -> None:
-        memory = posix_ipc.SharedMemory(name)
-        try:
-            view = memoryview(mmap.mmap(memory.fd, memory.size))
-        finally:
-            memory.close_fd()
+        view, (request, reply) = ipc.open_shared(name, semaphore_names(name))
         if len(view) <= HEADER_BYTES:
             raise ValueError("the lane has no room")
         self._length, self._body = view[:4].cast("I"), view[HEADER_BYTES:]
         self.size = len(self._body)
-        request, reply = map(posix_ipc.Semaphore, _semaphore_names(name))
         self._outbox, self._inbox = (request, reply) if is_caller else (reply, request)
         self._spinner = Spinner(partial(getattr, self._inbox, "value"), _EAGER_LOOKS)
-        self._road, self._overflowed = road, overflowed
+        self._fallback, self._overflowed = fallback, overflowed
 
     def send(self, message: Encoded) -> None:
         if not isinstance(message, list) and (length := len(message)) <= self.size:
@@ -88,7 +47,7 @@ class Lane:
                 self._body[length : (length := length + len(piece))] = piece
             self._length[0] = length
         else:
-            self._road.send(message)
+            self._fallback.send(message)
             self._length[0] = OVERFLOW
             self._overflowed(size)
         self._outbox.release()
@@ -101,14 +60,14 @@ class Lane:
             try:
                 self._inbox.acquire(timeout)
                 break
-            except (posix_ipc.BusyError, posix_ipc.SignalError):
+            except ipc.NOT_ACQUIRED:
                 timeout = TICK
-            self._road.check()
+            self._fallback.check()
         length = self._length[0]
         if length <= self.size:
             return self._body[:length]
         if length == OVERFLOW:
-            self._overflowed(len(message := self._road.receive()))
+            self._overflowed(len(message := self._fallback.receive()))
             return message
         raise ProtocolError(f"the lane holds {self.size} bytes, but a message claims {length}")
 

@@ -2,19 +2,17 @@
 
 import os
 import secrets
-import select
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
 import zmq
 
-from ..core.limits import MAX_MESSAGE_BYTES
+from ..core.values import MAX_MESSAGE_BYTES
+from ..system.ipc import poller
 from .waiting import Spinner
-
-Socket = zmq.Socket[bytes]
 
 _EVENTS, _POLLIN, MORE, NOBLOCK, _HAS_MORE = (
     flag.value for flag in (zmq.EVENTS, zmq.POLLIN, zmq.SNDMORE, zmq.NOBLOCK, zmq.RCVMORE)
@@ -23,7 +21,7 @@ _CURVE_OVERHEAD = 64
 
 
 @cache
-def context(pid: int) -> "zmq.Context[Socket]":
+def context(pid: int) -> "zmq.Context[zmq.Socket[bytes]]":
     """Glue's own context, apart from any of the user's, and new after a fork."""
     return zmq.Context()
 
@@ -34,44 +32,50 @@ def flush() -> None:
     context.cache_clear()
 
 
-def new_socket(kind: int, **options: Any) -> Socket:
-    socket = context(os.getpid()).socket(kind)
-    socket.linger = 0
-    socket.maxmsgsize = MAX_MESSAGE_BYTES + _CURVE_OVERHEAD
-    for name, value in options.items():
-        setattr(socket, name, value)
-    return socket
+class MonitoredSocket:
+    """A socket that reports `events` of its connections.
 
+    `send` and `recv` are the backend's own, since pyzmq's wrappers show in the time of a step.
+    """
 
-class Quick:
-    """A socket's own methods, with plain integers: pyzmq's wrappers show in a step's time."""
-
-    def __init__(self, socket: Socket) -> None:
+    def __init__(self, kind: int, events: int, **options: Any) -> None:
+        self.raw = socket = context(os.getpid()).socket(kind)
+        self.set(linger=0, maxmsgsize=MAX_MESSAGE_BYTES + _CURVE_OVERHEAD, **options)
+        # pyzmq's default address comes from a file descriptor, and clashes when one is reused.
+        self._monitor = socket.get_monitor_socket(events, f"inproc://{secrets.token_hex(8)}")
         backend: Any = super(zmq.Socket, socket)
         self.send, self.recv, self._get = backend.send, backend.recv, backend.get
         self.has_more: Callable[[], int] = partial(self._get, _HAS_MORE)
-        self._news = select.poll()
-        self._news.register(socket.fileno(), select.POLLIN)
-        self._spinner = Spinner(partial(self._news.poll, 0))
+        self._poll = poller(socket.fileno())
+        self._spinner = Spinner(partial(self._poll, 0))
+
+    def set(self, **options: Any) -> None:
+        for name, value in options.items():
+            setattr(self.raw, name, value)
+
+    def bind(self, address: str) -> str:
+        """Returns the address, with the port that was chosen in place of any `*`."""
+        self.raw.bind(address)
+        return self.raw.getsockopt_string(zmq.LAST_ENDPOINT)
 
     def await_message(self, timeout: float) -> bool:
         # The descriptor signals only a change, so the socket itself is asked first.
         while not self._get(_EVENTS) & _POLLIN:
-            if not (timeout and (self._spinner.spin() or self._news.poll(timeout * 1000))):
+            if not (timeout and (self._spinner.spin() or self._poll(timeout * 1000))):
                 return False
         return True
 
+    def events(self, timeout: float = 0) -> Iterator[tuple[int, int]]:
+        """Each event that has happened, with the file descriptor of its connection."""
+        while self._monitor.poll(int(timeout * 1000)):
+            # pyzmq's own reader imports asyncio, which would slow the start of every process.
+            yield struct.unpack("=Hi", self._monitor.recv_multipart()[0])
 
-def watch(socket: Socket, events: int) -> Socket:
-    # pyzmq's default address comes from a file descriptor, and clashes when one is reused.
-    return socket.get_monitor_socket(events, f"inproc://monitor-{secrets.token_hex(8)}")
-
-
-def close_watched(socket: Socket, monitor: Socket) -> None:
-    if not socket.closed:
-        socket.disable_monitor()
-        monitor.close(linger=0)
-        socket.close()
+    def close(self, linger: float = 0) -> None:
+        if not self.raw.closed:
+            self.raw.disable_monitor()
+            self._monitor.close(linger=0)
+            self.raw.close(int(linger * 1000))
 
 
 def source_of(frame: zmq.Frame) -> int | None:
@@ -79,16 +83,3 @@ def source_of(frame: zmq.Frame) -> int | None:
     with suppress(zmq.ZMQError):
         return int(frame.get(zmq.SRCFD))
     return None
-
-
-def pending_events(monitor: Socket) -> list[tuple[int, int]]:
-    """Each event that has happened, with the file descriptor of its connection."""
-    events = []
-    while monitor.poll(0):
-        events.append(read_event(monitor))
-    return events
-
-
-def read_event(monitor: Socket) -> tuple[int, int]:
-    # pyzmq's own reader imports asyncio, which would slow the start of every process.
-    return struct.unpack("=Hi", monitor.recv_multipart()[0])

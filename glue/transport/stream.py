@@ -1,16 +1,17 @@
 """The stream: messages on a Unix socket, each after its length, for peers that have no lane."""
 
 import secrets
-import select
 import socket
 import struct
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from ..core.errors import LimitError, ProtocolError
-from ..core.limits import MAX_MESSAGE_BYTES, MESSAGE_LIMIT
+from ..core.values import MAX_MESSAGE_BYTES, MESSAGE_LIMIT
 from ..protocol.codec import Buffer, Encoded, pieces, size_of
-from .waiting import TICK, DisconnectedError, Idle, Spinner
+from ..system.ipc import local_socket, poller
+from .waiting import TICK, FallbackLink, Spinner
 
 LENGTH = struct.Struct("<I")
 
@@ -18,14 +19,13 @@ _SMALL = 1 << 14  # up to here, a copy is cheaper than a second write
 
 
 class Stream:
-    def __init__(self, connection: socket.socket, check: Idle) -> None:
+    def __init__(self, connection: socket.socket, fallback: FallbackLink) -> None:
         connection.setblocking(False)
-        self._socket, self._check = connection, check
+        self._socket, self._fallback = connection, fallback
         self._inbox = memoryview(bytearray(_SMALL))
-        self._readable, self._writable = select.poll(), select.poll()
-        self._readable.register(connection, select.POLLIN)
-        self._writable.register(connection, select.POLLOUT)
-        self._spinner = Spinner(partial(self._readable.poll, 0))
+        self._readable = poller(connection.fileno())
+        self._writable = poller(connection.fileno(), writing=True)
+        self._spinner = Spinner(partial(self._readable, 0))
 
     def send(self, message: Encoded) -> None:
         if type(message) is bytes and len(message) <= _SMALL:
@@ -59,7 +59,7 @@ class Stream:
             except ConnectionError:
                 count = 0
             if not count:
-                raise DisconnectedError
+                raise self._fallback.disconnected()
             have += count
         return have
 
@@ -71,26 +71,26 @@ class Stream:
             except BlockingIOError:
                 self._await(self._writable)
             except ConnectionError:
-                raise DisconnectedError from None
+                raise self._fallback.disconnected() from None
 
-    def _await(self, ready: "select.poll") -> None:
-        while not ready.poll(TICK * 1000):
-            self._check()
+    def _await(self, ready: Callable[[float], object]) -> None:
+        while not ready(TICK * 1000):
+            self._fallback.check()
 
 
-class Invitation:
+class StreamListener:
     """A socket in a private folder, for one peer to connect to."""
 
     def __init__(self, folder: Path) -> None:
         self.path = str(folder / secrets.token_hex(4))
-        self._socket = socket.socket(socket.AF_UNIX)
+        self._socket = local_socket()
         self._socket.bind(self.path)
         self._socket.listen(1)
         self._socket.setblocking(False)
 
-    def accept(self, check: Idle) -> Stream:
+    def accept(self, fallback: FallbackLink) -> Stream:
         try:
-            return Stream(self._socket.accept()[0], check)
+            return Stream(self._socket.accept()[0], fallback)
         except BlockingIOError:
             raise ProtocolError("it agreed to the stream before connecting to it") from None
 

@@ -1,10 +1,12 @@
-"""Waiting for a peer: awake for as long as that pays, and then asleep for a tick at a time."""
+"""Waiting for a peer: a brief spin, and then sleep for a tick at a time."""
 
 from collections.abc import Callable
-from os import sched_yield
 from time import perf_counter
+from typing import Protocol
 
-from ..core.errors import LostError
+from ..core.errors import GlueError, LostError
+from ..protocol.caller import Link
+from ..system.processes import yield_core
 
 Idle = Callable[[], None]
 """Called every TICK of a wait. It ends the wait by raising."""
@@ -21,17 +23,27 @@ _MOST_DEBT = 10e-3
 
 
 class DisconnectedError(LostError):
-    MESSAGE = "its connection closed"
-
     def __init__(self) -> None:
-        super().__init__(self.MESSAGE)
+        super().__init__("its connection closed")
+
+
+class FallbackLink(Link, Protocol):
+    """The ZeroMQ connection that stays open beside a lane or a stream."""
+
+    def close(self, linger: float) -> None: ...
+
+    def check(self) -> None:
+        """Raise if a wait should end."""
+
+    def disconnected(self) -> GlueError:
+        """The error to raise once the peer has gone."""
 
 
 class Spinner:
-    """Waking a sleeping process costs several steps, so a waiter first watches for its message.
+    """Spins briefly before a wait sleeps, because waking a process costs several steps.
 
-    But on busy cores watching only delays the peer. An account decides: each message caught earns
-    the wake-up that it saved, each miss costs the time it burned, and a waiter in debt sleeps.
+    On busy cores spinning only delays the peer, so it keeps a balance. A spin that gets its message
+    adds the time saved, one that does not subtracts the time spent, and below zero it only sleeps.
     """
 
     def __init__(self, ready: Callable[[], object], eager_looks: int = 0) -> None:
@@ -41,7 +53,7 @@ class Spinner:
         self._credit = _MOST_CREDIT
 
     def spin(self) -> bool:
-        """Watch for a moment, if it has been paying, and say whether the message came."""
+        """Spin for a moment, if the balance allows, and say whether the message came."""
         if self._credit < 0:
             self._credit += _REPAID_BY_A_SLEEP
             return False
@@ -52,7 +64,7 @@ class Spinner:
                 return True
         start = now = perf_counter()
         while True:
-            sched_yield()
+            yield_core()
             before, now = now, perf_counter()
             if now - before > _CROWDED or now - start > _WINDOW:
                 self._charge(now - start)

@@ -1,0 +1,316 @@
+"""`open_component`: the one way to start an agent or environment, and the handle that owns it."""
+
+import math
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Generic, Literal, NamedTuple, TypeVar, overload
+
+from ..core.checked import CheckedAgent, CheckedComponent, CheckedEnvironment
+from ..core.errors import CallTimeoutError, GlueError, LostError, ParameterError, attributed_to
+from ..core.randomness import OwnProcess, Randomness
+from ..core.status import RunStatus
+from ..core.values import MESSAGE_LIMIT, structured
+from ..protocol.caller import Caller
+from ..protocol.codec import MalformedError, unpack
+from ..protocol.messages import VERSION, Dependencies, Hello, read_hello
+from ..protocol.proxies import AgentProxy, EnvironmentProxy, RandomnessProxy
+from ..transport.connection import Connection, Listener
+from ..transport.links import CallingEnd
+from ..transport.remote import dial_server
+from ..transport.waiting import Idle
+from .loading import load_seeded
+from .records import Choice, ComponentRecord
+from .refs import ComponentRef
+from .spawner import Process, Spawner
+from .trace import Traced, TracedLink
+
+_Checked = TypeVar("_Checked", bound=CheckedComponent)
+
+_TO_CONNECT, _TO_ANSWER_BYE = 30.0, 0.5
+_TO_EXIT_AFTER_BYE, _TO_HEED_TERMINATE = 5.0, 3.0
+_TO_SEE_THE_EXIT = 0.5
+_CUT_OFF = f"its connection closed while it ran, as happens when it sends more than {MESSAGE_LIMIT}"
+_UNTIMED = ("hello", "configure", "dependencies", "generators_")  # start-up, and glue's own work
+
+
+class Options(NamedTuple):
+    """How to open a component.
+
+    Attributes:
+        cli_params: more parameters, as a command line gave them.
+        seed: for whatever a Python component draws as it is imported and constructed.
+        shortcuts: whether its link may leave ZeroMQ for the lane or the stream.
+        trace: whether to print each call and reply.
+        log: a file to which its process's output is added.
+        idle: called now and then during a wait for it, which it ends by raising.
+        status: where to note each call, for a run's launcher to see.
+    """
+
+    cli_params: Mapping[str, str] = {}
+    seed: int = 0
+    shortcuts: bool = True
+    trace: bool = False
+    log: Path | None = None
+    idle: Idle = lambda: None
+    status: RunStatus | None = None
+
+
+class ComponentHandle(Generic[_Checked]):
+    """An agent or environment that has been started. Each property waits for what it needs."""
+
+    def __init__(self, ref: ComponentRef, params: Mapping[str, Any], options: Options) -> None:
+        self.ref, self.options = ref, options
+        self.choice = Choice(ref.name, dict(params), dict(options.cli_params))
+        self.defaults: Mapping[str, Any] = {}  # for parameters that the choice leaves out
+        self.is_configured = False
+        self._hello: Hello | None = None
+        self._checked: _Checked | None = None
+        self._record: ComponentRecord | None = None
+
+    @property
+    def hello(self) -> Hello:
+        """How it introduces itself."""
+        if self._hello is None:
+            with attributed_to(self.ref.role):
+                self._hello = self._handshake()
+        return self._hello
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The parameters that it gets. Raises ParameterError for any that it would refuse."""
+        return self.choice.check(self.hello, self.defaults)
+
+    @property
+    def record(self) -> ComponentRecord:
+        """Its entry in run.json."""
+        if self._record is None:
+            self._record = ComponentRecord.of(self.ref, self.hello, self.choice, self.params)
+        return self._record
+
+    def configure(self, seed: int | None = None) -> None:
+        """Give it its parameters, which constructs a Python component."""
+        params = self.params
+        with attributed_to(self.hello.role):
+            self._construct(params, self.options.seed if seed is None else seed)
+        self.is_configured = True
+
+    @property
+    def checked(self) -> _Checked:
+        """The configured component, behind the checks on call order and values."""
+        if self._checked is None:
+            if not self.is_configured:
+                self.configure()
+            component, randomness = self._component()
+            kind: Any = CheckedAgent if self.hello.role == "agent" else CheckedEnvironment
+            traced = Traced(component) if self.options.trace else component
+            status = self.options.status or RunStatus()
+            self._checked = kind(traced, self.hello.capabilities, status, randomness)
+        return self._checked
+
+    @property
+    def is_usable(self) -> bool:
+        """Whether it is initialised, and not stuck in a call that was given up."""
+        return self._checked is not None and self._checked.state != "new"
+
+    def dependencies(self) -> Dependencies | None:
+        """What its own process has read and imported so far, if it can say."""
+        return None
+
+    def close(self, cleanup: bool = True, wait: bool = True) -> None:
+        """Let it clean up, and end its process. Without `wait`, the spawner sees to the exit."""
+        if cleanup and self.is_usable:
+            self.checked.cleanup()
+
+    def _handshake(self) -> Hello:
+        raise NotImplementedError
+
+    def _construct(self, params: dict[str, Any], seed: int) -> None:
+        raise NotImplementedError
+
+    def _component(self) -> tuple[object, Randomness]:
+        raise NotImplementedError
+
+
+class InProcessHandle(ComponentHandle[_Checked]):
+    def __init__(
+        self, ref: ComponentRef, params: Mapping[str, Any], options: Options, generators: OwnProcess
+    ) -> None:
+        super().__init__(ref, params, options)
+        self._randomness = generators
+
+    def _handshake(self) -> Hello:
+        self._loaded = load_seeded(self.ref, self._randomness, self.options.seed)
+        return self._loaded.hello
+
+    def _construct(self, params: dict[str, Any], seed: int) -> None:
+        self._loaded.construct(params, self._randomness, seed)
+
+    def _component(self) -> tuple[object, Randomness]:
+        return self._randomness.component, self._randomness
+
+
+class LinkedHandle(ComponentHandle[_Checked]):
+    """One in another process. `process` is None unless the spawner started that."""
+
+    def __init__(
+        self,
+        ref: ComponentRef,
+        params: Mapping[str, Any],
+        options: Options,
+        spawner: Spawner,
+        timeout: float | None,
+    ) -> None:
+        super().__init__(ref, params, options)
+        self._spawner, self._timeout = spawner, timeout
+        self._waiting_for, self._waiting_since = 0, 0.0
+        self._capabilities: list[str] = []
+        self.needs_bye = True
+        self.connection: Connection
+        self.process: Process | None = None
+        if ref.form == "served":
+            with attributed_to(ref.role):
+                self.connection = dial_server(ref.target, options.idle)
+        else:
+            self.connection, self.process = spawn_connected(ref, spawner, options)
+        self.connection.idle = self._on_wait
+        self.link = CallingEnd(self.connection)
+        self.caller = Caller(TracedLink(self.link) if options.trace else self.link)
+
+    @property
+    def is_usable(self) -> bool:
+        return super().is_usable and not self.caller.unanswered
+
+    def dependencies(self) -> Dependencies | None:
+        if self.caller.unanswered or "python" not in self._capabilities:
+            return None
+        return structured(self.caller.call("dependencies", {}), Dependencies, "its dependencies")
+
+    def close(self, cleanup: bool = True, wait: bool = True) -> None:
+        try:
+            super().close(cleanup)
+        finally:
+            self._disconnect()
+        if wait and self.process:
+            self.process.wait(math.inf)
+
+    def _handshake(self) -> Hello:
+        with self.connection.time_limit(time_to_connect(self.ref, self._timeout)):
+            try:
+                fields = self.caller.call("hello", {"version": VERSION})
+            except MalformedError as error:
+                fields = _experiments_hello(error)
+        hello = read_hello(fields)
+        self._capabilities = hello.capabilities
+        if self.ref.role not in (None, hello.role):
+            name = hello.name or "it"
+            raise ParameterError(f"{name} is an {hello.role}, not an {self.ref.role}")
+        return hello
+
+    def _construct(self, params: dict[str, Any], seed: int) -> None:
+        if "configure" in self._capabilities:
+            seeding = {"seed": seed} if "python" in self._capabilities else {}
+            self.caller.call("configure", {"params": self.hello.complete(params), **seeding})
+        if not self.options.shortcuts:
+            return
+        with self.connection.time_limit(time_to_connect(self.ref, self._timeout)):
+            if "lane" in self._capabilities:
+                self.link.open_lane(self._spawner.folder.name)
+            if "stream" in self._capabilities and not self.link.shortcut:
+                self.link.open_stream(self._spawner.folder)
+
+    def _component(self) -> tuple[object, Randomness]:
+        self.caller.link = self.link  # from here on, any trace is of the calls and not the messages
+        proxy = (AgentProxy if self.hello.role == "agent" else EnvironmentProxy)(self.caller)
+        is_python = "python" in self._capabilities
+        return proxy, RandomnessProxy(self.caller) if is_python else Randomness()
+
+    def _on_wait(self) -> None:
+        self.options.idle()
+        if self.process and (error := self.process.wait(0)):
+            raise error
+        call, now = self.caller.unanswered, time.monotonic()
+        if self._waiting_for != self.caller.last_id:
+            self._waiting_for, self._waiting_since = self.caller.last_id, now
+        is_timed = call and not call.startswith(_UNTIMED)
+        if is_timed and self._timeout and now - self._waiting_since > self._timeout:
+            raise CallTimeoutError.after(self._timeout)
+
+    def _disconnect(self) -> None:
+        leaves = "bye" in self._capabilities and not self.caller.unanswered
+        if self.process:  # first, so that the exit is expected
+            with suppress(GlueError):
+                self.process.stop(_TO_EXIT_AFTER_BYE if leaves else 0, _TO_HEED_TERMINATE)
+        if leaves and self.needs_bye:
+            self.needs_bye, self.connection.idle = False, lambda: None
+            with suppress(GlueError), self.connection.time_limit(_TO_ANSWER_BYE):
+                self.caller.call("bye", {})
+        self.link.close()
+
+
+@overload
+def open_component(
+    ref: ComponentRef,
+    params: Mapping[str, Any],
+    spawner: Spawner,
+    timeout: float | None = ...,
+    options: Options = ...,
+) -> LinkedHandle[Any]: ...
+@overload
+def open_component(
+    ref: ComponentRef,
+    params: Mapping[str, Any],
+    spawner: Spawner,
+    timeout: float | None,
+    options: Options,
+    in_process: OwnProcess | None,
+) -> ComponentHandle[Any]: ...
+def open_component(
+    ref: ComponentRef,
+    params: Mapping[str, Any],
+    spawner: Spawner,
+    timeout: float | None = None,
+    options: Options = Options(),  # noqa: B008 - it is immutable
+    in_process: OwnProcess | None = None,
+) -> ComponentHandle[Any]:
+    """Start a component, and return at once, so that several can start side by side.
+
+    A call that takes longer than `timeout` seconds fails, as does a program that takes longer to
+    connect. With `in_process`, which holds the generators that it is to draw on, a Python
+    component runs in this process instead, where no call can be timed out.
+    """
+    if in_process and ref.is_python:
+        return InProcessHandle(ref, params, options, in_process)
+    return LinkedHandle(ref, params, options, spawner, timeout)
+
+
+def spawn_connected(
+    ref: ComponentRef, spawner: Spawner, options: Options
+) -> tuple[Listener, Process | None]:
+    """Start a component in any role, and listen for it."""
+    listener = Listener(spawner.folder, options.idle, tcp=ref.form in ("program", "attached"))
+    environment = listener.environment | {"GLUE_SEED": str(options.seed)}
+    environment |= {"GLUE_ROLE": ref.role} if ref.role else {}
+    try:
+        with attributed_to(ref.role):
+            process = spawner.spawn(ref, environment, options.log)
+    except BaseException:
+        listener.close()
+        raise
+    if process:  # an exit status says more than a closed connection, and follows it closely
+        listener.disconnected = lambda: process.wait(_TO_SEE_THE_EXIT) or LostError(_CUT_OFF)
+    return listener, process
+
+
+def time_to_connect(ref: ComponentRef, timeout: float | None) -> float | None:
+    """Python connects before its imports, and a person at a debugger takes as long as needed."""
+    return (timeout or _TO_CONNECT) if ref.form in ("program", "served") else None
+
+
+def _experiments_hello(error: MalformedError) -> dict[str, Any]:
+    """An experiment is a caller, so what came in place of a reply may be its own hello."""
+    with suppress(GlueError):
+        _, _, said = unpack(error.data, tuple[int, Literal["hello"], dict[str, Any]])
+        return {**said, "role": "experiment"}
+    raise error

@@ -1,0 +1,131 @@
+"""The components that a run has open, and the files that they have read."""
+
+import os
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from ..components.dependencies import DependencyWatch
+from ..components.fingerprint import digest, named_files
+from ..components.handle import ComponentHandle, Options, open_component
+from ..components.records import Choice, ComponentRecord
+from ..components.refs import ComponentRef, resolve
+from ..core.checked import CheckedAgent, CheckedEnvironment
+from ..core.errors import GlueError, Role, StoppedError, UsageError
+from ..core.randomness import OwnProcess, SharedProcess
+from ..core.seeds import derive
+from ..core.status import AGENT, STOP_NOW, RunStatus
+from ..results.manifest import Phase
+from ..transport import keys
+from .control import LauncherSpawner
+from .plan import Plan
+
+AnyHandle = ComponentHandle[Any]
+AgentHandle = ComponentHandle[CheckedAgent]
+EnvironmentHandle = ComponentHandle[CheckedEnvironment]
+
+
+class RunComponents:
+    """Has the current `agent` and `env`. Making one starts them, and `closing` will close them.
+
+    `classes` has the components that a script gave as classes, by name.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        spawner: LauncherSpawner,
+        status: RunStatus,
+        classes: Mapping[str, ComponentRef],
+        env_seed: int,
+        closing: ExitStack,
+    ) -> None:
+        self.plan, self.control, self.status = plan, spawner.control, status
+        self._spawner, self._classes = spawner, classes
+        self._handles: list[AnyHandle] = []
+        self._watch = DependencyWatch(plan.transport == "inprocess") if plan.folder else None
+        closing.callback(self._close)
+        self.agent: AgentHandle = self._open("agent", plan.agent, derive(plan.seed, "agent"))
+        self.env: EnvironmentHandle = self._open("environment", plan.environment, env_seed)
+
+    @contextmanager
+    def opening(self, role: Role, choice: Choice, seed: int, label: str) -> Iterator[AnyHandle]:
+        """One more component, which is closed again if it or the body refuses."""
+        handle = self._open(role, choice, seed, label)
+        try:
+            self.configure(handle)
+            yield handle
+        except UsageError:
+            self.close_one(handle)
+            raise
+
+    def configure(self, handle: AnyHandle) -> None:
+        self.depend_on_named_files(handle.ref, handle.record)  # before it can change them
+        handle.configure()
+
+    def close_one(self, handle: AnyHandle) -> None:
+        self._handles.remove(handle)
+        self._report_dependencies(handle)
+        handle.close(wait=False)
+
+    def idle(self) -> None:
+        """End a wait if the run is to stop, unless the agent could then never be saved."""
+        status = self.status
+        is_owed_time = status.finishing or (status.unsaved and status.turn == AGENT)
+        if status.stop == STOP_NOW and not is_owed_time:
+            raise StoppedError("the run was stopped")
+
+    def depend_on_named_files(self, ref: ComponentRef, record: ComponentRecord) -> None:
+        named = named_files(ref.argv, record.params)
+        self.control.depend(files={os.path.abspath(f): digest(f) for f in named}, versions={})
+
+    def publish(self, phases: list[Phase]) -> None:
+        """Bring run.json up to date: the files read so far, and the results of each phase."""
+        if self._watch is None:
+            return
+        own = (self._spawner.folder, keys.folder(), self.plan.load_agent or self._spawner.folder)
+        with self.status.uninterrupted(), suppress(StoppedError):  # the launcher has gone
+            found = self._watch.take_unreported()
+            for path in list(found.files):
+                if any(Path(path).is_relative_to(os.path.abspath(folder)) for folder in own):
+                    del found.files[path]
+            self.control.depend(files=found.files, versions=found.versions)
+            for handle in self._handles:
+                self._report_dependencies(handle)
+            self.control.set_phases(phases=phases)
+
+    def _close(self) -> None:
+        with ExitStack() as stack:
+            if self._watch:
+                stack.callback(self._watch.close)
+            for handle in self._handles:
+                stack.callback(handle.close, wait=False)
+
+    def _open(self, role: Role, choice: Choice, seed: int, label: str = "") -> AnyHandle:
+        plan, ref = self.plan, self._classes.get(choice.name) or resolve(choice.name, role)
+        options = Options(
+            cli_params=choice.cli_params,
+            seed=seed,
+            shortcuts=plan.transport != "zmq",
+            trace=plan.trace,
+            log=plan.log(label or role),
+            idle=self.idle,
+            status=self.status,
+        )
+        here = OwnProcess() if role == plan.hosted_role() and not label else None
+        if plan.transport == "inprocess":
+            here = SharedProcess()
+        ref = ref._replace(role=role)  # one class may play both
+        handle = open_component(ref, choice.params, self._spawner, plan.timeout, options, here)
+        self._handles.append(handle)
+        return handle
+
+    def _report_dependencies(self, handle: AnyHandle) -> None:
+        with suppress(GlueError):  # it is no longer there to say
+            found = handle.dependencies()
+            # Another machine's files cannot be looked at again, nor a server's libraries.
+            if found and found.machine == platform.node():
+                versions = {} if handle.ref.form == "served" else found.versions
+                self.control.depend(files=found.files, versions=versions)
