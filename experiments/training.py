@@ -55,6 +55,11 @@ class Training(glue.Experiment):
         has_ended_one: bool = False,
     ) -> None:
         """Use up the budget, of which `episodes` and `steps` are already spent."""
+        thresholds = {self.success, self.mean_return, spec.success, spec.mean_return}
+        if self.until_solved and thresholds == {None}:
+            raise glue.ParameterError(
+                "this task does not say what counts as a success; add -x success=RETURN"
+            )
         session.rl_criterion(
             success=self.success,
             successes=self.successes,

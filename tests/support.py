@@ -3,6 +3,7 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -55,6 +56,19 @@ def until(condition, seconds=60):
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
     return result
+
+
+def wait_for_line(process, words):
+    until(lambda: words in process.stderr.readline() or process.poll() is not None)
+    assert process.poll() is None
+
+
+def goes_on(run):
+    """Wait for an endless run to play more episodes, and then interrupt it."""
+    table = run.folder / "episodes.csv"
+    size = table.stat().st_size
+    until(lambda: table.stat().st_size > size + 100 or run.poll() is not None)
+    run.send_signal(signal.SIGINT)
 
 
 def rows(folder, table="episodes"):

@@ -11,6 +11,8 @@ from glue.core.errors import BadValueError, GlueError, LimitError, ProtocolError
 from glue.core.values import DTYPES, plain
 from glue.protocol.codec import _GAP, MessageEncoder, pack, pieces, unpack
 
+pytestmark = pytest.mark.quick
+
 integers = st.integers(-(2**63), 2**64 - 1)
 atoms = st.none() | st.booleans() | integers | st.floats() | st.text() | st.binary()
 any_array = arrays(st.sampled_from(DTYPES), array_shapes(min_dims=0, min_side=0))

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from .support import column, foreign, manifest, part, rows, until
+from .support import column, foreign, goes_on, manifest, part, rows, until
 
 WALK, DIARY = part("tasks:Walk"), part("players:Diary")
 DEATHS = {
@@ -156,16 +156,14 @@ def test_a_timeout_bounds_a_call(space, transport, role):
 
 
 def test_a_paused_process_is_not_taken_for_dead(space, transport):
-    run = space.begin(
-        DIARY, WALK, "-e", "pause=0.01", "-x", "episodes=60", "--transport", transport
-    )
+    run = space.begin("random", WALK, "-x", "episodes=1e9", "--transport", transport)
     for word in ("tasks.py", "glue.runs.host"):
         process = space.process_of(word)
         process.suspend()
         time.sleep(1.5)
         process.resume()
-    space.finish(run)
-    assert len(rows(run.folder)) == 60
+    goes_on(run)
+    space.finish(run, 130)
 
 
 def test_an_environment_killed_during_the_agents_long_step(space):
@@ -244,7 +242,8 @@ import os, time, glue
 with glue.launch("random", {part("tasks:Parent")!r}, out="out") as session:
     session.rl_init()
     if not os.fork():
-        time.sleep(3)  # holds every pipe of the launcher open
+        while os.path.exists('hold'):  # and so every pipe of the launcher stays open
+            time.sleep(0.01)
         os._exit(0)
     print("running", flush=True)
     session.rl_episodes(10**9)
@@ -253,12 +252,14 @@ with glue.launch("random", {part("tasks:Parent")!r}, out="out") as session:
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
 def test_killing_a_launching_script_leaves_no_process(space, number):
+    hold = space.write("hold", "")
     script = space.start("-c", SCRIPT, program=(sys.executable,))
     assert script.stdout.readline() == "running\n"
     until(lambda: len(rows("out/seed-0")) > 10)
     script.send_signal(number)
     script.wait(60)
-    until(lambda: not space.processes(), 20)
+    until(lambda: len(space.processes()) == 1, 20)
+    hold.unlink()
     assert manifest("out/seed-0")["outcome"] == (
         "running" if number == signal.SIGKILL else "interrupted"
     )

@@ -8,19 +8,21 @@ import pytest
 
 from glue.components import fingerprint
 
-from .support import column, manifest, rows, tables, until
+from .support import column, manifest, rows, tables, until, wait_for_line
 
 TASK = """
 import glue, os, pathlib, sys, time
 from gymnasium.spaces import Discrete
 {top}
 class Task(glue.Environment):
-    def __init__(self, pause: float = 0, log: str = ""): self.pause, self.log = pause, log
+    def __init__(self, log: str = ""): self.log, self.starts = log, 0
     def env_init(self, seed): return glue.TaskSpec(Discrete(1), Discrete(2))
     def env_start(self):
         if self.log:
             with open(self.log, "a") as log: log.write("started")
-        return time.sleep(self.pause) or 0
+        self.starts += 1
+        while self.starts > 2 and os.path.exists("hold"): time.sleep(0.01)
+        return 0
     def env_step(self, action): return glue.Step({pay}, 0, True)
 """
 WAYS = {  # how a task comes by its reward, and the file that holds that
@@ -52,8 +54,11 @@ def edit(path, old="1.0", new="7.25"):
 
 
 def interrupted(space, *arguments):
-    run = space.begin("random", "task.py", "-e", "pause=0.02", "-x", "episodes=60", *arguments)
+    hold = space.write("hold", "")
+    run = space.begin("random", "task.py", "-x", "episodes=60", *arguments, episodes=2)
     run.send_signal(signal.SIGINT)
+    wait_for_line(run, "stopping")
+    hold.unlink()
     space.finish(run, 130)
     return run.folder
 
@@ -206,12 +211,12 @@ def test_a_server_outlives_a_bad_edit_and_tells_its_caller(space):
 
 def test_an_edit_during_a_study_fails_the_run_that_it_overtook(space):
     holder = write_task(space, "file read in a step")
-    space.write(
-        "study.toml", STUDY.replace('"task.py", "chain"', '{name="task.py", params.pause=0.5}')
-    )
+    space.write("study.toml", STUDY.replace(', "chain"', ""))
+    hold = space.write("hold", "")
     running = space.start("study", "study.toml", "--seeds", 1)
     until(lambda: any(rows(path.parent) for path in space.path.glob("runs/*/*/*/episodes.csv")))
     edit(holder)
+    hold.unlink()
     assert "pay.txt changed while the study ran" in space.finish(running, 1).stderr
     assert study(space, "--seeds", 1)[0] == 7.25
 

@@ -11,7 +11,7 @@ import glue
 from glue.core.errors import BusyError
 from glue.results.saves import read_agent
 
-from .support import column, manifest, part, rows, tables, until
+from .support import column, manifest, part, rows, tables, until, wait_for_line
 
 PARTS = """
 import glue, os, pathlib, time
@@ -59,11 +59,6 @@ def parts(space):
 
 def trained(path):
     return read_agent(Path(path)).state
-
-
-def wait_for_line(process, words):
-    until(lambda: words in process.stderr.readline() or process.poll() is not None)
-    assert process.poll() is None
 
 
 def test_a_long_episode_is_checkpointed_and_its_steps_count_after_a_kill(space):

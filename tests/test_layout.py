@@ -3,9 +3,13 @@
 import ast
 import re
 
+import pytest
+
 from glue.components.refs import ROLES, registered
 
 from .support import ROOT
+
+pytestmark = pytest.mark.quick
 
 # These are ordinary words too, and the framework uses them as such.
 WORDS = {"episodes", "random", "grid"}

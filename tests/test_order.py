@@ -15,6 +15,8 @@ from glue.protocol.component_handlers import AgentHandlers, EnvironmentHandlers
 from glue.protocol.dispatcher import DirectLink, Dispatcher, handlers_of
 from glue.protocol.proxies import AgentProxy, EnvironmentProxy
 
+pytestmark = pytest.mark.quick
+
 SPEC = NChain(2).env_init(0)
 
 

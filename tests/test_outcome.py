@@ -16,6 +16,8 @@ from glue.core.errors import (
 from glue.core.status import AGENT, ENVIRONMENT, GO, NOBODY, STOP_NOW, RunStatus
 from glue.runs.outcome import OutcomeMachine
 
+pytestmark = pytest.mark.quick
+
 ROLES = ("agent", "environment", "experiment")
 FAULTS = (FailedError, LostError, OrderError, StorageError)
 MOVES = {

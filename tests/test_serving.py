@@ -13,7 +13,19 @@ import glue
 from glue.core.errors import BusyError, LostError
 from glue.protocol.codec import pack
 
-from .support import GLUE, column, foreign, manifest, need, opened, part, rows, tables, until
+from .support import (
+    GLUE,
+    column,
+    foreign,
+    goes_on,
+    manifest,
+    need,
+    opened,
+    part,
+    rows,
+    tables,
+    until,
+)
 
 WALK, DIARY = part("tasks:Walk"), part("players:Diary")
 LOOPBACK = "tcp://127.0.0.1:*"
@@ -244,11 +256,11 @@ def test_a_cut_cable_is_noticed_at_both_ends(space, two_hosts, moment):
 
 
 def test_a_paused_caller_keeps_its_session(space):
-    server = space.serve(WALK, LOOPBACK, "-p", "pause=0.01")
-    run = space.begin("random", server.address, "-x", "episodes=60")
+    server = space.serve(WALK, LOOPBACK)
+    run = space.begin("random", server.address, "-x", "episodes=1e9")
     host = space.process_of("glue.runs.host")
     host.send_signal(signal.SIGSTOP)
     time.sleep(8)  # longer than it takes to notice a dead peer
     host.send_signal(signal.SIGCONT)
-    space.finish(run)
-    assert len(rows(run.folder)) == 60
+    goes_on(run)
+    space.finish(run, 130)

@@ -10,6 +10,8 @@ from glue.protocol.codec import pack, unpack
 
 from .components.tasks import SPACES
 
+pytestmark = pytest.mark.quick
+
 MORE = [
     spaces.Box(np.array([0, -np.inf], np.float32), np.array([1, 5], np.float32)),
     spaces.Box(0, 1, (), bool),

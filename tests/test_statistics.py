@@ -5,6 +5,8 @@ from scipy import stats
 from glue.core.solving import Criterion, Judge
 from glue.reports import statistics
 
+pytestmark = pytest.mark.quick
+
 SCORES = np.random.default_rng(1).exponential(size=40)
 
 

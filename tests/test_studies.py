@@ -17,7 +17,18 @@ from glue.reports.runs import collect
 from glue.studies.design import design
 from glue.studies.file import built_in, read
 
-from .support import COMPONENTS, column, foreign, manifest, need, part, rows, tables, until
+from .support import (
+    COMPONENTS,
+    column,
+    foreign,
+    manifest,
+    need,
+    part,
+    rows,
+    tables,
+    until,
+    wait_for_line,
+)
 
 TASK = """
 import os, pathlib, time, glue, numpy
@@ -25,18 +36,22 @@ from gymnasium.spaces import Discrete
 from helper import REWARD
 
 STARTS = []
+HOLD = os.environ["TEST_WORKSPACE"] + "/hold"  # which keeps all but the first run from ending
 
 class Task(glue.Environment):
-    def __init__(self, pause: float = 0, fail: bool = False):
-        self.pause, self.fail = pause, fail
+    def __init__(self, fail: bool = False):
+        self.fail = fail
     def env_init(self, seed):
         STARTS.append(seed)
+        self.is_held = os.path.exists(HOLD + "-later")
+        os.makedirs(HOLD + "-later", exist_ok=True)
         self.fail = self.fail and seed % 2
         print("a task speaks")
         return glue.TaskSpec(Discrete(1), Discrete(2), success=REWARD)
     def env_start(self): return 0
     def env_step(self, action):
-        time.sleep(self.pause)
+        while self.is_held and os.path.exists(HOLD):
+            time.sleep(0.01)
         assert not self.fail, "an odd seed"
         return glue.Step(REWARD * len(STARTS), 0, True)
     def env_metrics(self): return {"<i>unseeded": numpy.random.random(), "parent": os.getppid()}
@@ -167,7 +182,7 @@ def test_run_again_a_study_does_only_what_is_missing_or_changed(space):
         space,
         """seeds = 6
         agents = "random"
-        environments = [{name = "task.py", params = {pause = 0.02}}]
+        environments = "task.py"
         experiment.params.episodes = 20
         """,
     )
@@ -179,9 +194,12 @@ def test_run_again_a_study_does_only_what_is_missing_or_changed(space):
             if (f / "run.json").exists() and manifest(f)["outcome"] == "done"
         ]
 
+    hold = space.write("hold", "")
     first = space.start("study", study, "--jobs", 1)
     until(done)
     first.send_signal(signal.SIGINT)
+    wait_for_line(first, "stopping")
+    hold.unlink()
     space.finish(first, 130)
     kept = {folder: manifest(folder) for folder in done()}
     assert f"{len(kept)} of 6 runs are done already" in space.glue("study", study).stderr
@@ -230,7 +248,7 @@ def test_ray_finishes_a_study_though_a_node_is_killed(space):
         """seeds = 6
         agents = ["q-learning"]
         environments = [
-            {name = "task.py", params.pause = 0.05},
+            {name = "task.py"},
             {name = "grid", params.map = "map.txt"},
         ]
         experiment.params.episodes = 20

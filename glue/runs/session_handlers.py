@@ -78,9 +78,7 @@ class SessionHandlers:
         loop, log = self._loop, self._log
         loop.env.check_order("start")
         if until_solved and log.phase.criterion is None:
-            raise ParameterError(
-                "this task does not say what counts as a success; give the experiment a `success`"
-            )
+            raise ParameterError("neither the task nor rl_criterion has said what solves it")
 
         def play() -> Iterator[bool]:
             left, limit = step_budget, max_steps or self._default_limit()
