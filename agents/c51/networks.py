@@ -10,7 +10,7 @@ from .inputs import Inputs
 from .settings import Settings
 
 elu_ = torch.nn.functional.elu_
-_elu_backward = torch.ops.aten.elu_backward.default
+_ONE = torch.ones(())  # a Python number would be made a tensor at every use
 
 
 class Perceptron(nn.Module):
@@ -67,7 +67,8 @@ class Perceptron(nn.Module):
             elif weight.grad is not None:
                 weight.grad.zero_().index_add_(-2, entering, flow)
             if depth:
-                flow = _elu_backward(self._times(flow, weight.mT), 1, 1, 1, True, entering)
+                # ELU's slope is min(y, 0) + 1, where y is its output.
+                flow = self._times(flow, weight.mT).mul_(entering.clamp_max(0).add_(_ONE))
 
 
 class Convolutional(nn.Module):
