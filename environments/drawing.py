@@ -13,32 +13,32 @@ _SMALLEST_CELL = 4
 _PICTURE_SIDE = 1000
 
 
-class Look(NamedTuple):
+class Style(NamedTuple):
     shape: str
     colour: tuple[int, int, int]
 
 
-LOOKS = {
-    ".": Look("fill", (232, 238, 242)),
-    ":": Look("fill", (72, 78, 96)),
-    " ": Look("fill", (255, 255, 255)),
-    "#": Look("fill", (70, 74, 82)),
-    "S": Look("fill", (200, 214, 226)),
-    "H": Look("fill", (30, 70, 130)),
-    "G": Look("fill", (60, 170, 90)),
-    AGENT: Look("disc", (230, 110, 30)),
+STYLES = {
+    ".": Style("fill", (232, 238, 242)),
+    ":": Style("fill", (72, 78, 96)),
+    " ": Style("fill", (255, 255, 255)),
+    "#": Style("fill", (70, 74, 82)),
+    "S": Style("fill", (200, 214, 226)),
+    "H": Style("fill", (30, 70, 130)),
+    "G": Style("fill", (60, 170, 90)),
+    AGENT: Style("disc", (230, 110, 30)),
     # The Playroom's toys, effectors and sounds.
-    "s": Look("square", (240, 200, 40)),
-    "b": Look("square", (50, 110, 230)),
-    "r": Look("square", (220, 50, 50)),
-    "?": Look("square", (140, 140, 140)),
-    "o": Look("disc", (240, 140, 40)),
-    "l": Look("triangle", (200, 170, 60)),
-    "m": Look("disc", (130, 85, 50)),
-    "E": Look("ring", (20, 180, 200)),
-    "W": Look("corner", (230, 90, 180)),
-    "X": Look("cross", (20, 150, 60)),
-    "~": Look("triangle", (140, 80, 200)),
+    "s": Style("square", (240, 200, 40)),
+    "b": Style("square", (50, 110, 230)),
+    "r": Style("square", (220, 50, 50)),
+    "?": Style("square", (140, 140, 140)),
+    "o": Style("disc", (240, 140, 40)),
+    "l": Style("triangle", (200, 170, 60)),
+    "m": Style("disc", (130, 85, 50)),
+    "E": Style("ring", (20, 180, 200)),
+    "W": Style("corner", (230, 90, 180)),
+    "X": Style("cross", (20, 150, 60)),
+    "~": Style("triangle", (140, 80, 200)),
 }
 
 
@@ -70,5 +70,5 @@ def _tile(cell: str, side: int) -> NDArray[np.uint8]:
     }
     tile = np.full((side, side, 3), 255, np.uint8)
     for symbol in cell:
-        tile[masks[LOOKS[symbol].shape]] = LOOKS[symbol].colour
+        tile[masks[STYLES[symbol].shape]] = STYLES[symbol].colour
     return tile

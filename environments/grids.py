@@ -33,11 +33,11 @@ class GridWorld(Task):
 
     def lay_out(self) -> glue.TaskSpec:
         rows = self.rows()
-        self.ground, self.width, self.height = "".join(rows), len(rows[0]), len(rows)
-        self.starts = [cell for cell, kind in enumerate(self.ground) if kind == "S"]
-        self.max_steps = self.max_steps or max(100, 3 * len(self.ground))
+        self.terrain, self.width, self.height = "".join(rows), len(rows[0]), len(rows)
+        self.starts = [cell for cell, kind in enumerate(self.terrain) if kind == "S"]
+        self.max_steps = self.max_steps or max(100, 3 * len(self.terrain))
         return glue.TaskSpec(
-            Discrete(len(self.ground)), Discrete(4), returns=(0, 1), success=1, action_names=_NAMES
+            Discrete(len(self.terrain)), Discrete(4), returns=(0, 1), success=1, action_names=_NAMES
         )
 
     def begin(self) -> int:
@@ -50,13 +50,13 @@ class GridWorld(Task):
         down, right = _HEADINGS[action]
         row, column = self.position // self.width + down, self.position % self.width + right
         inside = 0 <= row < self.height and 0 <= column < self.width
-        if inside and self.ground[row * self.width + column] != "#":
+        if inside and self.terrain[row * self.width + column] != "#":
             self.position = row * self.width + column
-        kind = self.ground[self.position]
+        kind = self.terrain[self.position]
         return glue.Step(float(kind == "G"), self.position, kind in "GH")
 
     def cells(self) -> list[list[str]]:
-        cells = list(self.ground.replace("F", "."))
+        cells = list(self.terrain.replace("F", "."))
         cells[self.position] += AGENT
         return [cells[start : start + self.width] for start in range(0, len(cells), self.width)]
 

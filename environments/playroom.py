@@ -76,7 +76,7 @@ class Playroom(Task):
         cells = self._given or [row * self.size + column for row, column in STANDARD_LAYOUT]
         if self.layout == "random":
             cells = self.rng.sample(range(self.size**2), len(names))
-        self._goal, self._untouched = self.goal, True
+        self._goal, self._needs_reset = self.goal, True
         present = (*_TOYS_PRESENT[self.toys], *EFFECTORS)
         self._layout = {n: cell for n, cell in zip(names, cells, strict=True) if n in present}
         sight = len(SIGHTS) if self.observation == "objects" else self.size**2
@@ -94,9 +94,9 @@ class Playroom(Task):
         )
 
     def begin(self) -> Any:
-        if self.resets or self._untouched:
+        if self.resets or self._needs_reset:
             rules = self.movable_buttons, self.buttons_in_dark
-            self.room, self._untouched = Room(self._layout, self.size, self.rng, *rules), False
+            self.room, self._needs_reset = Room(self._layout, self.size, self.rng, *rules), False
         self.hits = dict.fromkeys((event.name for event in self._events), 0)
         return glue.Start(self._observe(), self._info())
 
@@ -109,7 +109,7 @@ class Playroom(Task):
         return glue.Step(reward, self._observe(), ended, False, self._info())
 
     def env_start(self, seed: int | None = None) -> Any:
-        self._untouched |= seed is not None
+        self._needs_reset |= seed is not None
         return super().env_start(seed)
 
     def env_message(self, message: Any) -> Any:

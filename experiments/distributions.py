@@ -30,18 +30,18 @@ class Distributions(glue.Experiment):
                 f"it needs Discrete observations, and the task has {space}"
             )
         last = max(self.at, default=0)
-        moments = sorted({0, *self.at, *range(0, last, self.every or last + 1)})
+        episodes = sorted({0, *self.at, *range(0, last, self.every or last + 1)})
         states = {"distributions": list(range(space.start, space.start + space.n))}
-        looks = [session.rl_agent_message(states)]
-        if len(moments) * looks[0]["probabilities"].size > _MOST_PROBABILITIES:
+        snapshots = [session.rl_agent_message(states)]
+        if len(episodes) * snapshots[0]["probabilities"].size > _MOST_PROBABILITIES:
             raise glue.ParameterError(
                 f"that is over {_MOST_PROBABILITIES:,} numbers; look less often"
             )
         session.rl_expect(episodes=last)
-        for count in np.diff(moments).tolist():
+        for count in np.diff(episodes).tolist():
             session.rl_episodes(count)
-            looks.append(session.rl_agent_message(states))
-        session.rl_record("episodes", moments)
+            snapshots.append(session.rl_agent_message(states))
+        session.rl_record("episodes", episodes)
         for name in ("atoms", "probabilities"):
-            session.rl_record(name, [look[name] for look in looks])
+            session.rl_record(name, [snapshot[name] for snapshot in snapshots])
         session.rl_cleanup()

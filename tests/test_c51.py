@@ -15,7 +15,7 @@ from glue.agents.c51 import policies, returns, rules
 from glue.agents.c51.agent import C51, C51Intrinsic
 from glue.agents.c51.experience import Experience
 from glue.agents.c51.inputs import inputs_for
-from glue.agents.c51.replay import EARNS, OFFSET, SLOPE
+from glue.agents.c51.replay import EARNS_BONUS, OFFSET, SLOPE
 from glue.agents.c51.settings import PRESETS, Settings
 from glue.agents.c51.weights import Adam
 
@@ -172,7 +172,7 @@ def test_a_full_memory_gives_only_true_and_recent_transitions(replay):
         memory.begin(0, False)
         for state in range(1, rng.randint(2, 9)):
             memory.add(state % 2, episode, 0.5, state, False)
-        memory.settle(0)
+        memory.end_segment(0)
         sample = memory.sample(100)
         assert (sample.following == sample.frames + 1).all()
         assert (sample.actions == sample.following % 2).all()
@@ -184,12 +184,12 @@ def test_a_terminal_state_ends_the_target_and_a_cut_off_does_not():
     memory.begin(0, False)
     for state, discount in ((1, 0.5), (0, 0.5), (2, 0.0)):
         memory.add(0, 1.0, discount, state, False)
-    assert memory.settle(last_value=100) == (1, 1.75)
+    assert memory.end_segment(last_value=100) == (1, 1.75)
     sample = memory.sample(100)
     rows = dict(
         zip(
             sample.following.tolist(),
-            sample.targets[:, [OFFSET, SLOPE, EARNS]].tolist(),
+            sample.targets[:, [OFFSET, SLOPE, EARNS_BONUS]].tolist(),
             strict=True,
         )
     )

@@ -8,7 +8,7 @@ from gymnasium.spaces import Discrete
 
 import glue
 from glue.agents.options.agent import SmdpOptions
-from glue.agents.options.option import NOWHERE
+from glue.agents.options.option import OUTSIDE_INITIATION_SET
 from glue.agents.options.planner import SmdpPlanner
 from glue.environments.playroom import Playroom
 
@@ -31,18 +31,18 @@ def circle(agent, laps):
 
 def test_an_option_is_made_at_its_event_and_its_initiation_set_grows_backward():
     def initiation_set(laps):
-        entries = circle(SmdpOptions(), laps).entries
-        return [state for state in range(4) if entries[state][1] is not NOWHERE]
+        rows = circle(SmdpOptions(), laps).option_states
+        return [state for state in range(4) if rows[state][1] is not OUTSIDE_INITIATION_SET]
 
     assert [initiation_set(laps) for laps in (1, 2, 3)] == [[3], [2, 3], [1, 2, 3]]
 
 
 def test_values_and_models_converge_to_the_exact_ones():
     agent = circle(SmdpOptions(gamma=GAMMA, tau=0), 3000)
-    home = [entries[1] for entries in agent.entries]
-    assert [entry.values[0] for entry in home] == pytest.approx([GAMMA**3, GAMMA**2, GAMMA, 1])
-    assert [entry.chances[0] for entry in home] == pytest.approx([GAMMA**k for k in (4, 3, 2, 1)])
-    assert [entry.reward for entry in home] == pytest.approx([GAMMA, 1, 0, 0])
+    home = [row[1] for row in agent.option_states]
+    assert [s.values[0] for s in home] == pytest.approx([GAMMA**3, GAMMA**2, GAMMA, 1])
+    assert [s.probabilities[0] for s in home] == pytest.approx([GAMMA**k for k in (4, 3, 2, 1)])
+    assert [s.reward for s in home] == pytest.approx([GAMMA, 1, 0, 0])
     exact = [GAMMA**k / (1 - GAMMA**4) for k in (1, 0, 3, 2)]
     # With one action, each option is as good as it.
     for row, value in zip(agent.values, exact, strict=True):
@@ -83,15 +83,15 @@ def test_sweeping_reaches_the_exact_values_of_its_counted_model():
         counts[state, action, following] += 1
         paid[state, action] += reward
         action, state = agent.agent_step(reward, following), following
-    chances, values, skill = (
+    probabilities, values, skill = (
         counts / counts.sum(2, keepdims=True),
         np.zeros((5, 2)),
         np.zeros((5, 2)),
     )
     fires = np.outer(np.arange(5) != 4, np.arange(5) == 4)[:, None]
     for _ in range(500):
-        values = paid / counts.sum(2) + GAMMA * chances @ values.max(1)
-        skill = (chances * np.where(fires, 1, GAMMA * skill.max(1))).sum(2)
+        values = paid / counts.sum(2) + GAMMA * probabilities @ values.max(1)
+        skill = (probabilities * np.where(fires, 1, GAMMA * skill.max(1))).sum(2)
     assert np.array(agent.behaviour.values) == pytest.approx(values, rel=0.01)
     assert np.array(agent.options[0].values) == pytest.approx(skill, rel=0.01)
 

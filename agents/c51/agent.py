@@ -20,7 +20,7 @@ from .experience import Experience
 from .finite import check_return
 from .inputs import Inputs, inputs_for
 from .returns import Support, epsilon_at
-from .settings import PRESETS, Bonus, Settings, settle
+from .settings import PRESETS, Bonus, Settings, resolve
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 class C51(glue.Agent):
     """Distributional Q-learning with a double network and a mixed Monte-Carlo target.
 
-    Parameters that default to none are settled from the task spec. The message
+    Parameters that default to none are chosen from the task spec. The message
     {"distributions": OBSERVATIONS} asks for their `probabilities` and `atoms`.
     """
 
@@ -66,7 +66,7 @@ class C51(glue.Agent):
 
         self._count, self._first = common.discrete_actions(spec)
         self._inputs = inputs_for(spec.observations)
-        self.settings = settings = settle(self._given, spec, self._inputs)
+        self.settings = settings = resolve(self._given, spec, self._inputs)
         self.params_in_force = dataclasses.asdict(settings)
         # More threads only slow a small network down, and results would depend on their number.
         torch.set_num_threads(1)
@@ -83,7 +83,9 @@ class C51(glue.Agent):
         frame, allowed = self._inputs.encode(observation), common.allowed_actions(info, self._count)
         if not self._streams.frozen:
             self._experience.begin(frame, self._forbidden(allowed))
-            self._learner.slow_down(1 + self.settings.doubt * self._experience.randomness)
+            self._learner.divide_learning_rate(
+                1 + self.settings.doubt * self._experience.randomness
+            )
         return self._act(self._distributions([frame])[0], allowed)
 
     def agent_step(self, reward: float, observation: Any, info: Info = None) -> int:
@@ -91,8 +93,8 @@ class C51(glue.Agent):
         found = None if self._streams.frozen else self._learn(reward, frame, False, info)
         if found is None:
             found = self._distributions([frame])[0]
-        if not self._streams.frozen and self._experience.stretch_is_long:
-            self._settle(found, allowed)
+        if not self._streams.frozen and self._experience.segment_is_full:
+            self._end_segment(found, allowed)
         return self._act(found, allowed)
 
     def agent_end(self, reward: float, observation: Any, terminal: bool, info: Info = None) -> None:
@@ -100,11 +102,13 @@ class C51(glue.Agent):
             return
         frame = self._inputs.encode(observation)
         self._learn(reward, frame, terminal, info)
-        self._settle(self._distributions([frame])[0], common.allowed_actions(info, self._count))
+        self._end_segment(
+            self._distributions([frame])[0], common.allowed_actions(info, self._count)
+        )
         left, every = self.settings.episode_updates, self.settings.target_every
         while left and self._experience:
             updates = min(left, every, self.settings.lookahead)
-            self._learner.plan(self._experience.sample(updates * self.settings.batch))
+            self._learner.prepare_batches(self._experience.sample(updates * self.settings.batch))
             for _ in range(updates):
                 self._learner.update(frame)
             if (left := left - updates) % every == 0:
@@ -153,17 +157,17 @@ class C51(glue.Agent):
         self._steps += 1
         train_every, target_every = settings.train_every, settings.target_every
         if self._steps % train_every == 0 and self._experience:
-            if not self._learner.planned:
+            if not self._learner.batches:
                 steps = min(settings.lookahead, -self._steps % target_every + 1)
                 updates = max(1, steps // train_every)
-                self._learner.plan(self._experience.sample(updates * settings.batch))
+                self._learner.prepare_batches(self._experience.sample(updates * settings.batch))
             found = self._learner.update(frame)
         if self._steps % target_every == 0:
             self._learner.sync_target()
         return found
 
-    def _settle(self, last: NDArray[Any], allowed: Any) -> None:
-        seen = self._experience.settle(
+    def _end_segment(self, last: NDArray[Any], allowed: Any) -> None:
+        seen = self._experience.end_segment(
             float((last @ self._learner.atom_values)[list(allowed)].max())
         )
         check_return(max(seen, key=abs), "return")
@@ -195,9 +199,9 @@ class C51(glue.Agent):
             # A bonus for reaching a state gives no reason to try what is untried there.
             scores = scores + settings.beta * learner.novelty(distributions)
         values: list[float] = scores.tolist()
-        if unseen := settings.doubt * self._experience.randomness:
+        if pseudo_count := settings.doubt * self._experience.randomness:
             tries = self._experience.tries(self._count)
-            return policies.with_doubt(values, tries, unseen, learner.support.high)
+            return policies.with_optimistic_prior(values, tries, pseudo_count, learner.support.high)
         return values
 
     def _epsilon(self) -> float:

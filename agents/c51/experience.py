@@ -1,4 +1,4 @@
-"""What the agent has lived through, turned into batches to learn from."""
+"""The agent's transitions, turned into batches to learn from."""
 
 import json
 import math
@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from . import returns
 from .inputs import Inputs
-from .replay import EARNS, OFFSET, SLOPE, Memory, Sampler
+from .replay import EARNS_BONUS, OFFSET, SLOPE, Memory, Sampler
 from .settings import Settings
 
 _DEFAULT_MEMORY = 100_000
 _DEFAULT_MEMORY_BYTES = 2 << 30
-_LONGEST_STRETCH = 1000
+_LONGEST_SEGMENT = 1000
 
 
 class Sample(NamedTuple):
@@ -41,21 +41,21 @@ class Experience:
         self._rng = np.random.default_rng(seed)
         self._visits: Counter[Hashable] = Counter()
         self._visited: set[Hashable] = set()
-        self._stretch: list[tuple[float, float]] = []  # rewards and discounts with no return yet
-        self._longest_stretch = min(_LONGEST_STRETCH, capacity - 2)
-        self._episode = self._repeats = self._surprises = 0
+        self._segment: list[tuple[float, float]] = []  # rewards and discounts with no return yet
+        self._longest_segment = min(_LONGEST_SEGMENT, capacity - 2)
+        self._episode = self._repeats = self._changed_outcomes = 0
         self._masked = False
 
     def __bool__(self) -> bool:
         return bool(self._sampler)
 
     @property
-    def stretch_is_long(self) -> bool:
-        return len(self._stretch) >= self._longest_stretch
+    def segment_is_full(self) -> bool:
+        return len(self._segment) >= self._longest_segment
 
     def begin(self, frame: Any, forbidden: Any) -> None:
         self._episode += 1
-        self._stretch.clear()
+        self._segment.clear()
         self._visited.clear()
         self._observe(frame, forbidden)
 
@@ -65,19 +65,19 @@ class Experience:
         slot = number % memory.capacity
         earns = self._observe(frame, forbidden) and discount > 0
         memory.actions[slot], memory.targets[slot] = action, (reward, discount, earns)
-        self._stretch.append((reward, discount))
+        self._segment.append((reward, discount))
         if self._settings.replay == "episodes":
             return  # only finished ones are replayed
         earlier = self._sampler.add(number)
         if earlier is not None and self._settings.replay == "pairs":
             self._repeats += 1
-            self._surprises += memory.state(earlier + 1) != memory.state(number + 1)
+            self._changed_outcomes += memory.state(earlier + 1) != memory.state(number + 1)
 
-    def settle(self, last_value: float) -> tuple[float, float]:
-        """Work out the returns of the latest stretch of steps. Gives the least and the greatest."""
+    def end_segment(self, last_value: float) -> tuple[float, float]:
+        """Work out the returns of the latest segment of steps. Gives the least and the greatest."""
         memory, settings = self._memory, self._settings
-        rewards, discounts = np.array(self._stretch).T
-        self._stretch.clear()
+        rewards, discounts = np.array(self._segment).T
+        self._segment.clear()
         found = returns.discounted_returns(rewards, discounts, last_value)
         numbers = range(memory.count - 1 - len(found), memory.count - 1)
         if settings.mc_weight:
@@ -94,7 +94,7 @@ class Experience:
     @property
     def randomness(self) -> float:
         """How often a state and action, tried again, have led somewhere else than last time."""
-        return self._surprises / max(1, self._repeats)
+        return self._changed_outcomes / max(1, self._repeats)
 
     def tries(self, actions: int) -> list[int]:
         """How often each action has been taken at the newest observation."""
@@ -109,9 +109,11 @@ class Experience:
         targets = memory.targets.take(first, 0)
         if settings.bonus == "count":
             visits = np.array([self._visits[memory.state(number + 1)] for number in numbers])
-            targets[:, OFFSET] += settings.beta * returns.count_bonus(visits) * targets[:, EARNS]
+            targets[:, OFFSET] += (
+                settings.beta * returns.count_bonus(visits) * targets[:, EARNS_BONUS]
+            )
         elif settings.bonus == "constant":
-            targets[:, OFFSET] += settings.beta * targets[:, EARNS]
+            targets[:, OFFSET] += settings.beta * targets[:, EARNS_BONUS]
         forbidden = memory.forbidden.take(second, 0) if self._masked else None
         frames, following = memory.frames.take(first, 0), memory.frames.take(second, 0)
         return Sample(frames, memory.actions.take(first), following, targets, forbidden)
@@ -122,7 +124,7 @@ class Experience:
             "sampler": self._sampler.save(),
             "rng": json.dumps(self._rng.bit_generator.state),
             "visits": list(self._visits.items()),
-            "counts": [self._episode, self._repeats, self._surprises, self._masked],
+            "counts": [self._episode, self._repeats, self._changed_outcomes, self._masked],
         }
 
     def load(self, state: dict[str, Any]) -> None:
@@ -130,7 +132,7 @@ class Experience:
         self._sampler.load(state["sampler"])
         self._rng.bit_generator.state = json.loads(state["rng"])
         self._visits.update(dict(state["visits"]))
-        self._episode, self._repeats, self._surprises, self._masked = state["counts"]
+        self._episode, self._repeats, self._changed_outcomes, self._masked = state["counts"]
 
     def _observe(self, frame: Any, forbidden: Any) -> bool:
         """Remember an observation, and say whether arriving at it earns the bonus."""

@@ -16,7 +16,7 @@ from . import rules
 from .experience import Sample
 from .finite import check_output
 from .networks import Convolutional, Perceptron
-from .replay import EARNS, OFFSET, SLOPE
+from .replay import EARNS_BONUS, OFFSET, SLOPE
 from .returns import Support
 from .settings import Settings
 from .weights import Adam, flatten
@@ -51,16 +51,16 @@ class Learner:
         rate, momentum = settings.learning_rate, settings.momentum
         self._adam = Adam(self._weights, self._gradient, rate, momentum, settings.adam_epsilon)
         self._loss = loss or rules.cross_entropy
-        self._by_hand = type(network) is Perceptron and loss is None
+        self._manual_gradient = type(network) is Perceptron and loss is None
         self._channels_last = type(network) is Convolutional  # its kernels are faster so
         self._buffers = list(zip(self._target.buffers(), self.online.buffers(), strict=True))
         self._bonus = rules.DISTRIBUTION_BONUSES.get(settings.bonus)
-        self._shares = torch.eye(actions, device=self._device).div_(settings.batch)
+        self._loss_weights = torch.eye(actions, device=self._device).div_(settings.batch)
         self.use_support(support)
 
     def use_support(self, support: Support) -> None:
         self.support = support
-        self.planned: list[tuple[NDArray[Any], Tensor, Tensor]] = []
+        self.batches: list[tuple[NDArray[Any], Tensor, Tensor]] = []
         self.atoms = torch.linspace(*support, self._settings.atoms, device=self._device)
         self.atom_values = self.atoms.numpy(force=True)
         self._spacing = (support.high - support.low) / (self._settings.atoms - 1)
@@ -75,63 +75,71 @@ class Learner:
     def novelty(self, distributions: NDArray[Any]) -> NDArray[Any]:
         return rules.novelty(torch.from_numpy(distributions)).numpy()
 
-    def slow_down(self, factor: float) -> None:
+    def divide_learning_rate(self, factor: float) -> None:
         self._adam.rate = self._settings.learning_rate / factor
 
-    def plan(self, sample: Sample) -> None:
+    def prepare_batches(self, sample: Sample) -> None:
         """Work out the targets of several updates at once, since each call to torch costs alike.
 
-        Every batch gets a spare last row, with no say in the loss, for `update` to fill.
+        Every batch gets a spare last row, with no weight in the loss, for `update` to fill.
         """
         size, spare = self._settings.batch, (0, 0, 0, 1)
-        with torch.inference_mode(self._by_hand), torch.no_grad():
+        with torch.inference_mode(self._manual_gradient), torch.no_grad():
             targets = pad(self._targets(sample).view(-1, size, len(self.atoms)), spare)
         actions = self._tensor(sample.actions)
-        shares = pad(self._shares.index_select(0, actions).view(len(targets), size, -1), spare)
+        loss_weights = pad(
+            self._loss_weights.index_select(0, actions).view(len(targets), size, -1), spare
+        )
         frames = np.zeros((len(targets), size + 1, *sample.frames.shape[1:]), sample.frames.dtype)
         frames[:, :size] = sample.frames.reshape(frames[:, :size].shape)
-        self.planned = list(zip(frames, targets.unsqueeze(2), shares.unsqueeze(3), strict=True))
+        self.batches = list(
+            zip(frames, targets.unsqueeze(2), loss_weights.unsqueeze(3), strict=True)
+        )
 
     def update(self, newest: Any) -> NDArray[Any]:
-        """Learn from one planned batch. Returns the distributions [A, N] that `newest` had."""
-        frames, targets, shares = self.planned.pop()
+        """Learn from one prepared batch. Returns the distributions [A, N] that `newest` had."""
+        frames, targets, loss_weights = self.batches.pop()
         frames[-1] = newest
         # Unlikely atoms and idle moments underflow, which some processors are very slow at.
         torch.set_flush_denormal(True)
         try:
-            return self._descend(frames, targets, shares)
+            return self._gradient_step(frames, targets, loss_weights)
         finally:
             torch.set_flush_denormal(False)
 
-    def _descend(self, frames: NDArray[Any], targets: Tensor, shares: Tensor) -> NDArray[Any]:
+    def _gradient_step(
+        self, frames: NDArray[Any], targets: Tensor, loss_weights: Tensor
+    ) -> NDArray[Any]:
         inputs, network = self._inputs(frames), self.online
-        if self._by_hand:
+        if self._manual_gradient:
             assert isinstance(network, Perceptron)
             with torch.inference_mode():
-                seen, logits = network.trace(inputs)
+                layer_inputs, logits = network.trace(inputs)
                 probabilities = logits.softmax(2)
-                network.backward(seen, rules.cross_entropy_gradient(probabilities, targets, shares))
+                network.backward(
+                    layer_inputs, rules.cross_entropy_gradient(probabilities, targets, loss_weights)
+                )
                 self._adam.step()
             newest: NDArray[Any] = probabilities.numpy(force=True)[-1]
             check_output(newest)
             return newest
         found: NDArray[Any] = self.distributions(frames[-1:])[0]
         self._gradient.zero_()
-        taken = network.train()(inputs[:-1])[shares[:-1, :, 0] > 0]
+        taken = network.train()(inputs[:-1])[loss_weights[:-1, :, 0] > 0]
         self._loss(taken, targets[:-1, 0]).backward()  # type: ignore[no-untyped-call]
         self._adam.step()
         return found
 
     def sync_target(self) -> None:
-        self.planned.clear()
+        self.batches.clear()
         self._target_weights.copy_(self._weights)
         for target, online in self._buffers:
             target.copy_(online)
 
     def save(self) -> dict[str, Any]:
         tensors = {name: tensor.numpy(force=True) for name, tensor in self._tensors().items()}
-        planned = [[frames, *(t.numpy(force=True) for t in rest)] for frames, *rest in self.planned]
-        return {"support": self.support, "tensors": tensors, "planned": planned}
+        batches = [[frames, *(t.numpy(force=True) for t in rest)] for frames, *rest in self.batches]
+        return {"support": self.support, "tensors": tensors, "planned": batches}
 
     def load(self, state: dict[str, Any]) -> None:
         self.use_support(Support(*state["support"]))
@@ -140,7 +148,7 @@ class Learner:
             raise glue.ParameterError("the saved agent's network has another shape")
         for name, tensor in self._tensors().items():
             tensor.copy_(torch.from_numpy(state["tensors"][name]))
-        self.planned = [(f, self._tensor(t), self._tensor(s)) for f, t, s in state["planned"]]
+        self.batches = [(f, self._tensor(t), self._tensor(s)) for f, t, s in state["planned"]]
 
     def _targets(self, sample: Sample) -> Tensor:
         """m, [R, N]."""
@@ -161,11 +169,13 @@ class Learner:
         offsets = terms[OFFSET]
         if self._bonus:
             bonuses = self._bonus(online).index_select(0, places).unsqueeze(1)
-            offsets = torch.addcmul(offsets, bonuses, terms[EARNS], value=self._settings.beta)
+            offsets = torch.addcmul(offsets, bonuses, terms[EARNS_BONUS], value=self._settings.beta)
         return rules.project(rules.shifted_atoms(offsets, terms[SLOPE], self.atoms), future)
 
     def _logits(self, network: nn.Module, inputs: Tensor) -> Tensor:
-        logits: Tensor = network.forward(inputs) if self._by_hand else network.eval()(inputs)
+        logits: Tensor = (
+            network.forward(inputs) if self._manual_gradient else network.eval()(inputs)
+        )
         return logits
 
     def _tensor(self, array: NDArray[Any]) -> Tensor:

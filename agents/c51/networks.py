@@ -24,7 +24,7 @@ class Perceptron(nn.Module):
         super().__init__()
         self._actions, self._indexed = actions, inputs.kind == "index"
         self._stacks = stacks = actions if settings.per_action else 1
-        stack, self._times = ((stacks,), torch.bmm) if stacks > 1 else ((), torch.mm)
+        stack, self._matmul = ((stacks,), torch.bmm) if stacks > 1 else ((), torch.mm)
         widths = [inputs.size, *settings.hidden, actions * settings.atoms // stacks]
         self.layers: list[tuple[Tensor, Tensor | None]] = []
         for depth, (fan_in, fan_out) in enumerate(itertools.pairwise(widths)):
@@ -42,33 +42,33 @@ class Perceptron(nn.Module):
     def trace(self, batch: Tensor) -> tuple[list[Tensor], Tensor]:
         """The input of each layer, which `backward` needs, and the logits."""
         stacked = self._stacks > 1
-        flow = batch.expand(self._stacks, -1, -1) if stacked and not self._indexed else batch
-        seen: list[Tensor] = []
+        x = batch.expand(self._stacks, -1, -1) if stacked and not self._indexed else batch
+        layer_inputs: list[Tensor] = []
         for weight, bias in self.layers:
-            if seen or not self._indexed:
-                seen.append(elu_(flow) if seen else flow)
-                flow = self._times(flow, weight)
+            if layer_inputs or not self._indexed:
+                layer_inputs.append(elu_(x) if layer_inputs else x)
+                x = self._matmul(x, weight)
             else:
-                seen.append(flow)
-                flow = weight.index_select(-2, flow)
+                layer_inputs.append(x)
+                x = weight.index_select(-2, x)
             if bias is not None:
-                flow.add_(bias)
-        return seen, flow.transpose(0, 1) if stacked else flow.view(len(batch), self._actions, -1)
+                x.add_(bias)
+        return layer_inputs, x.transpose(0, 1) if stacked else x.view(len(batch), self._actions, -1)
 
-    def backward(self, seen: list[Tensor], gradient: Tensor) -> None:
+    def backward(self, layer_inputs: list[Tensor], gradient: Tensor) -> None:
         """Set each parameter's `grad`, given the gradient in the logits that `trace` returned."""
-        flow = gradient.transpose(0, 1) if self._stacks > 1 else gradient.flatten(1)
-        for depth in reversed(range(len(seen))):
-            (weight, bias), entering = self.layers[depth], seen[depth]
+        delta = gradient.transpose(0, 1) if self._stacks > 1 else gradient.flatten(1)
+        for depth in reversed(range(len(layer_inputs))):
+            (weight, bias), layer_input = self.layers[depth], layer_inputs[depth]
             if bias is not None:
-                torch.sum(flow, -2, keepdim=True, out=bias.grad)
+                torch.sum(delta, -2, keepdim=True, out=bias.grad)
             if depth or not self._indexed:
-                self._times(entering.mT, flow, out=weight.grad)
+                self._matmul(layer_input.mT, delta, out=weight.grad)
             elif weight.grad is not None:
-                weight.grad.zero_().index_add_(-2, entering, flow)
+                weight.grad.zero_().index_add_(-2, layer_input, delta)
             if depth:
                 # ELU's slope is min(y, 0) + 1, where y is its output.
-                flow = self._times(flow, weight.mT).mul_(entering.clamp_max(0).add_(_ONE))
+                delta = self._matmul(delta, weight.mT).mul_(layer_input.clamp_max(0).add_(_ONE))
 
 
 class Convolutional(nn.Module):

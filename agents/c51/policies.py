@@ -20,11 +20,14 @@ def scores(
     return means
 
 
-def with_doubt(values: list[float], tries: list[int], unseen: float, best: float) -> list[float]:
-    """Each value as if `unseen` further tries had all had the `best` return.
+def with_optimistic_prior(
+    values: list[float], tries: list[int], pseudo_count: float, best: float
+) -> list[float]:
+    """Each value as if `pseudo_count` further tries had all had the `best` return.
 
     Where outcomes are random, an action that was unlucky at first is otherwise never tried again.
     """
     return [
-        (n * value + unseen * best) / (n + unseen) for value, n in zip(values, tries, strict=True)
+        (n * value + pseudo_count * best) / (n + pseudo_count)
+        for value, n in zip(values, tries, strict=True)
     ]

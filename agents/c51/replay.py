@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 from .inputs import Inputs
 
 NO_ACTION = -1  # after an episode's last observation
-OFFSET, SLOPE, EARNS = range(3)
+OFFSET, SLOPE, EARNS_BONUS = range(3)
 
 
 class Memory:
-    """A transition's target is OFFSET + SLOPE z, plus EARNS times the bonus of its s'."""
+    """A transition's target is OFFSET + SLOPE z, plus EARNS_BONUS times the bonus of its s'."""
 
     def __init__(self, capacity: int, inputs: Inputs, actions: int) -> None:
         self.capacity, self.count = capacity, 0

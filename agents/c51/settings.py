@@ -12,7 +12,7 @@ from .returns import Support
 
 Bonus = Literal["none", "count", "hellinger", "kl", "constant", "inverse", "fading"]
 _SHARE = Range(0, 1)
-BY_TASK: Any = None  # until `settle` has seen the task spec
+BY_TASK: Any = None  # until `resolve` has seen the task spec
 
 
 @dataclass(kw_only=True, frozen=True)
@@ -144,7 +144,7 @@ PRESETS = {
 }
 
 
-def settle(given: Settings, spec: glue.TaskSpec, inputs: Inputs) -> Settings:
+def resolve(given: Settings, spec: glue.TaskSpec, inputs: Inputs) -> Settings:
     countable = common.is_countable(spec.observations)
     if given.bonus == "count" and not countable:
         raise glue.IncompatibleError(
@@ -154,9 +154,11 @@ def settle(given: Settings, spec: glue.TaskSpec, inputs: Inputs) -> Settings:
     defaults["v_min"], defaults["v_max"] = Support.around(spec.returns)
     defaults["lookahead"] = 1 if inputs.kind == "image" else 16
     defaults["gamma"] = common.discount(spec, None, 0.99)
-    settled = replace(
+    resolved = replace(
         given, **{name: value for name, value in defaults.items() if getattr(given, name) is None}
     )
-    if not settled.v_min < settled.v_max:
-        raise glue.ParameterError(f"v_min ({settled.v_min}) must be below v_max ({settled.v_max})")
-    return settled
+    if not resolved.v_min < resolved.v_max:
+        raise glue.ParameterError(
+            f"v_min ({resolved.v_min}) must be below v_max ({resolved.v_max})"
+        )
+    return resolved

@@ -9,7 +9,7 @@ import glue
 
 from .. import common
 from .base import OptionLearner
-from .option import NOWHERE, UNAVAILABLE, Entry, Option
+from .option import OUTSIDE_INITIATION_SET, UNAVAILABLE, Option, OptionState
 
 _SHARE = glue.Range(0, 1)
 _STEPS_PER_CALL_PLANNED = 4
@@ -45,25 +45,25 @@ class SmdpOptions(OptionLearner):
         self.options: dict[int, Option] = {}
         self.values: list[list[float]] = []  # Q_B(s, .)
         self.best: list[float] = []  # V_B(s)
-        self.entries: list[list[Entry]] = []  # for each state, one for each event
+        self.option_states: list[list[OptionState]] = []  # for each state, one for each event
         self._tries: list[list[int]] = []
         self._firings = [0] * self.events.capacity
         self._masked: dict[int, list[int]] = {}  # the choices last open in each masked state
         self._every_choice = range(self.actions + self.events.capacity)
-        self._turn = 0
+        self._updates = 0
         self._intrinsic = 0.0
 
-    def meet(self, observation: Any) -> None:
+    def add_state(self, observation: Any) -> None:
         self.values.append([self.initial] * self.actions + [UNAVAILABLE] * self.events.capacity)
         self.best.append(self.initial)
-        self.entries.append([NOWHERE] * self.events.capacity)
+        self.option_states.append([OUTSIDE_INITIATION_SET] * self.events.capacity)
         self._tries.append([0] * self.actions)
 
     def learn(
         self, state: int, action: int, reward: float, discount: float, next_state: int, fired: int
     ) -> None:
         alpha, gamma = self.alpha, self._gamma * discount
-        surprise = self._notice(state, next_state, fired) if fired else 0.0
+        surprise = self._handle_events(state, next_state, fired) if fired else 0.0
         if self._settling:
             self._tries[state][action] += 1
             alpha = max(alpha, 1 / self._tries[state][action])
@@ -73,37 +73,37 @@ class SmdpOptions(OptionLearner):
         row[action] += alpha * (reward + surprise + gamma * best[next_state] - row[action])
 
         running, actions = self.running and dict(self.running), self.actions
-        here, there = self.entries[state], self.entries[next_state]
+        here, there = self.option_states[state], self.option_states[next_state]
         for index, option in self.options.items():
             own, ahead = here[index], there[index]
-            if own is NOWHERE:
-                if ahead is NOWHERE or not gamma:
+            if own is OUTSIDE_INITIATION_SET:
+                if ahead is OUTSIDE_INITIATION_SET or not gamma:
                     continue
-                own = self._admit(index, state)
-            worth, onward = gamma * ahead.best, gamma
+                own = self._add_to_initiation_set(index, state)
+            target, continuation = gamma * ahead.best, gamma
             if fired and fired >> index & 1:
-                worth, onward, ahead = 1.0, self._gamma, option.arrival(next_state)
+                target, continuation, ahead = 1.0, self._gamma, option.terminal_state(next_state)
             values = own.values
             old = values[action]
             if (was_greedy := old >= own.best) or index in running:
-                own.update_model(reward, onward, ahead, alpha)
+                own.update_model(reward, continuation, ahead, alpha)
             # Intra-option Q-learning.
-            new = values[action] = old + alpha * (worth - old)
+            new = values[action] = old + alpha * (target - old)
             if new > own.best:
                 own.best = new
             elif was_greedy:
                 own.best = max(values)
             # SMDP planning: Q_B(s, o) -> R(s) + sum_x P(x|s) V_B(x).
             choice = actions + index
-            planned = sum(map(mul, own.chances, option.at_ends(best)), own.reward)
+            planned = sum(map(mul, own.probabilities, option.at_ends(best)), own.reward)
             row[choice] += alpha * (planned - row[choice])
 
         best[state] = max(row) if among is None else common.highest(row, among)
-        self._turn += 1
-        if self.nested and self._turn % _STEPS_PER_CALL_PLANNED == 0 and self.options:
+        self._updates += 1
+        if self.nested and self._updates % _STEPS_PER_CALL_PLANNED == 0 and self.options:
             self._plan_call(state)
 
-    def behave(self, state: int, allowed: Sequence[int]) -> int:
+    def behaviour_choice(self, state: int, allowed: Sequence[int]) -> int:
         row = self.values[state]
         among, streams = self._with_options(allowed, row), self.streams
         if not streams.frozen:
@@ -114,10 +114,10 @@ class SmdpOptions(OptionLearner):
         return common.best_of(row, among, streams.rng)
 
     def can_start(self, option: int, state: int) -> bool:
-        return self.entries[state][option] is not NOWHERE
+        return self.option_states[state][option] is not OUTSIDE_INITIATION_SET
 
-    def follow(self, option: int, state: int, allowed: Sequence[int]) -> int:
-        rng, row = self.streams.rng, self.entries[state][option].values
+    def option_choice(self, option: int, state: int, allowed: Sequence[int]) -> int:
+        rng, row = self.streams.rng, self.option_states[state][option].values
         if not self.streams.frozen and self._explores(state):
             return rng.choice(allowed)
         choice = common.best_of(row, self._with_options(allowed, row), rng)
@@ -134,30 +134,37 @@ class SmdpOptions(OptionLearner):
         return super().agent_save() | {
             "options": [[index, option.ends] for index, option in self.options.items()],
             "entries": [
-                [e is not NOWHERE and [e.values, e.best, e.chances, e.reward] for e in entries]
-                for entries in self.entries
+                [
+                    s is not OUTSIDE_INITIATION_SET
+                    and [s.values, s.best, s.probabilities, s.reward]
+                    for s in row
+                ]
+                for row in self.option_states
             ],
-            "tables": [self.values, self.best, self._tries, self._firings, self._turn],
+            "tables": [self.values, self.best, self._tries, self._firings, self._updates],
             "masked": list(self._masked.items()),
         }
 
     def agent_load(self, state: Any) -> None:
         super().agent_load(state)
         self.options = {index: Option(ends) for index, ends in state["options"]}
-        self.entries = [[Entry(*e) if e else NOWHERE for e in some] for some in state["entries"]]
-        self.values, self.best, self._tries, self._firings, self._turn = state["tables"]
+        self.option_states = [
+            [OptionState(*s) if s else OUTSIDE_INITIATION_SET for s in row]
+            for row in state["entries"]
+        ]
+        self.values, self.best, self._tries, self._firings, self._updates = state["tables"]
         self._masked = dict(state["masked"])
 
-    def _notice(self, state: int, next_state: int, fired: int) -> float:
+    def _handle_events(self, state: int, next_state: int, fired: int) -> float:
         """Give each event that fired an option that can start here, and return the surprise."""
         total = 0.0
         for index in range(fired.bit_length()):
             if fired >> index & 1:
                 option = self.options.get(index) or self.options.setdefault(index, Option([]))
-                if (own := self.entries[state][index]) is NOWHERE:
-                    own = self._admit(index, state)
-                place = option.place(next_state)
-                expected = own.chances[place] if place < len(own.chances) else 0.0
+                if (own := self.option_states[state][index]) is OUTSIDE_INITIATION_SET:
+                    own = self._add_to_initiation_set(index, state)
+                end = option.end_index(next_state)
+                expected = own.probabilities[end] if end < len(own.probabilities) else 0.0
                 if self.surprise == "normalised" and self._gamma:
                     expected /= self._gamma
                 self._firings[index] += 1
@@ -165,18 +172,23 @@ class SmdpOptions(OptionLearner):
         self._intrinsic += self.tau * total
         return self.tau * total
 
-    def _admit(self, index: int, state: int) -> Entry:
-        entry = Entry([0.0] * self.actions + [UNAVAILABLE] * self.events.capacity)
-        self.entries[state][index], self.values[state][self.actions + index] = entry, 0.0
-        return entry
+    def _add_to_initiation_set(self, index: int, state: int) -> OptionState:
+        option_state = OptionState([0.0] * self.actions + [UNAVAILABLE] * self.events.capacity)
+        self.option_states[state][index] = option_state
+        self.values[state][self.actions + index] = 0.0
+        return option_state
 
     def _plan_call(self, state: int) -> None:
         """Q_o(s, o') = sum_x P_o'(x|s) V_o(x), for one pair at a time, so that steps stay cheap."""
         caller, called = self.streams.rng.choices(list(self.options), k=2)
-        own, other = self.entries[state][caller], self.entries[state][called]
-        if caller != called and own is not NOWHERE and other is not NOWHERE:
-            ahead = [self.entries[end][caller].best for end in self.options[called].ends]
-            own.values[self.actions + called] = sum(map(mul, other.chances, ahead))
+        own, other = self.option_states[state][caller], self.option_states[state][called]
+        if (
+            caller != called
+            and own is not OUTSIDE_INITIATION_SET
+            and other is not OUTSIDE_INITIATION_SET
+        ):
+            ahead = [self.option_states[end][caller].best for end in self.options[called].ends]
+            own.values[self.actions + called] = sum(map(mul, other.probabilities, ahead))
             own.best = max(own.values)
 
     def _explores(self, state: int) -> bool:

@@ -29,7 +29,7 @@ class OptionLearner(glue.Agent):
     def prepare(self, spec: glue.TaskSpec) -> None:
         raise NotImplementedError
 
-    def meet(self, observation: Any) -> None:
+    def add_state(self, observation: Any) -> None:
         """Make room for a new state."""
         raise NotImplementedError
 
@@ -39,14 +39,14 @@ class OptionLearner(glue.Agent):
         """`discount` is the task's own on this step, and 0 at a terminal state."""
         raise NotImplementedError
 
-    def behave(self, state: int, allowed: Sequence[int]) -> int:
+    def behaviour_choice(self, state: int, allowed: Sequence[int]) -> int:
         """The next choice, when no option is running."""
         raise NotImplementedError
 
     def can_start(self, option: int, state: int) -> bool:
         raise NotImplementedError
 
-    def follow(self, option: int, state: int, allowed: Sequence[int]) -> int:
+    def option_choice(self, option: int, state: int, allowed: Sequence[int]) -> int:
         """An option's own next choice."""
         raise NotImplementedError
 
@@ -64,22 +64,22 @@ class OptionLearner(glue.Agent):
         self._states: dict[Hashable, int] = {}
         self._rehearsal: dict[str, Any] = {}
         self._steps = 0
-        self._tally: dict[int, list[int]] = {}
+        self._outcomes: dict[int, list[int]] = {}
         self.prepare(spec)
 
     def agent_start(self, observation: Any, info: Info = None) -> int:
         self.running.clear()
-        self._tally.clear()
+        self._outcomes.clear()
         self._steps = 0
         return self._act(self._state(observation), info)
 
     def agent_step(self, reward: float, observation: Any, info: Info = None) -> int:
         state = self._state(observation)
-        self._arrive(reward, state, common.step_discount(info) if info else 1.0)
+        self._observe(reward, state, common.step_discount(info) if info else 1.0)
         return self._act(state, info)
 
     def agent_end(self, reward: float, observation: Any, terminal: bool, info: Info = None) -> None:
-        self._arrive(
+        self._observe(
             reward, self._state(observation), 0 if terminal else common.step_discount(info)
         )
 
@@ -98,9 +98,9 @@ class OptionLearner(glue.Agent):
 
     def agent_metrics(self) -> dict[str, float]:
         metrics: dict[str, float] = {"options": self.known.bit_count()}
-        metrics["option_runs"] = sum(len(ends) for ends in self._tally.values())
-        for option, ends in sorted(self._tally.items()):
-            metrics[f"success.{self.events.names[option]}"] = sum(ends) / len(ends)
+        metrics["option_runs"] = sum(len(runs) for runs in self._outcomes.values())
+        for option, runs in sorted(self._outcomes.items()):
+            metrics[f"success.{self.events.names[option]}"] = sum(runs) / len(runs)
         return metrics
 
     def agent_freeze(self, frozen: bool) -> None:
@@ -122,7 +122,7 @@ class OptionLearner(glue.Agent):
         self.streams.load(state["rng"])
 
     def finished(self, option: int, succeeded: bool) -> None:
-        self._tally.setdefault(option, []).append(succeeded)
+        self._outcomes.setdefault(option, []).append(succeeded)
 
     def _state(self, observation: Any) -> int:
         key = self._key(observation)
@@ -131,11 +131,11 @@ class OptionLearner(glue.Agent):
         if self.streams.frozen:
             return UNSEEN
         state = self._states[key] = len(self._states)
-        self.events.meet(observation)
-        self.meet(observation)
+        self.events.add_state(observation)
+        self.add_state(observation)
         return state
 
-    def _arrive(self, reward: float, state: int, discount: float) -> None:
+    def _observe(self, reward: float, state: int, discount: float) -> None:
         self._steps += 1
         last, action = self._last
         if UNSEEN in (last, state):
@@ -164,14 +164,14 @@ class OptionLearner(glue.Agent):
         if state == UNSEEN or (frozen and rng.random() < self._rehearsal.get("noise", 0)):
             choice = rng.choice(allowed)
         elif running:
-            choice = self.follow(running[-1][0], state, allowed)
+            choice = self.option_choice(running[-1][0], state, allowed)
         elif wanted := ((frozen and self._rehearsal.get("rehearse")) or self.goal):
             choice = self._pursue(wanted, state, allowed)
         else:
-            choice = self.behave(state, allowed)
+            choice = self.behaviour_choice(state, allowed)
         while choice >= self.actions:
             running.append((choice - self.actions, self._steps + self.option_steps))
-            choice = self.follow(choice - self.actions, state, allowed)
+            choice = self.option_choice(choice - self.actions, state, allowed)
         self._last = state, choice
         return self._first + choice
 
@@ -181,4 +181,4 @@ class OptionLearner(glue.Agent):
             return self.actions + option
         if self.streams.frozen and self._rehearsal.get("rehearse"):
             return self.streams.rng.choice(allowed)  # a test of the skill, and of nothing else
-        return self.behave(state, allowed)
+        return self.behaviour_choice(state, allowed)

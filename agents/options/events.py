@@ -18,26 +18,26 @@ class DeclaredEvents:
         self.capacity = len(events)
         self._events = events
         self._holding: list[int] = []  # for each state, a bit for each event whose value it has
-        self._families: dict[str, int] = {}
+        self._contexts: dict[str, int] = {}
 
-    def meet(self, observation: Any) -> None:
+    def add_state(self, observation: Any) -> None:
         self._holding.append(sum(e.holds(observation) << bit for bit, e in enumerate(self._events)))
 
-    def guise(self, observation: Any) -> tuple[int, int]:
+    def abstract_state(self, observation: Any) -> tuple[int, int]:
         """Of the newest state: a number for all that is not salient in it, and what it holds."""
         for event in self._events:
             observation = _without(observation, event.part) if event.part else observation
-        return self._families.setdefault(repr(observation), len(self._families)), self._holding[-1]
+        return self._contexts.setdefault(repr(observation), len(self._contexts)), self._holding[-1]
 
     def fired(self, state: int, reward: float, next_state: int) -> int:
         """A bit for each event that a transition fires."""
         return self._holding[next_state] & ~self._holding[state]
 
     def save(self) -> Any:
-        return [self._holding, self._families]
+        return [self._holding, self._contexts]
 
     def load(self, saved: Any) -> None:
-        self._holding, self._families = saved
+        self._holding, self._contexts = saved
 
 
 class FoundEvents:
@@ -51,15 +51,15 @@ class FoundEvents:
         self.capacity = capacity
         self._landmarks: list[int] = []  # for each state, the bit of its event, or 0
 
-    def meet(self, observation: Any) -> None:
+    def add_state(self, observation: Any) -> None:
         seen = len(self._landmarks) + 1
         due = seen == _FIRST_LANDMARK << (len(self.names) - 1) and len(self.names) < self.capacity
         self._landmarks.append(due << len(self.names))
         if due:
             self.names.append(f"landmark_{len(self.names)}")
 
-    def guise(self, observation: Any) -> tuple[int, int]:
-        """With no salient parts, each state is a family of its own."""
+    def abstract_state(self, observation: Any) -> tuple[int, int]:
+        """With no salient parts, each state has a context of its own."""
         return len(self._landmarks), 0
 
     def fired(self, state: int, reward: float, next_state: int) -> int:

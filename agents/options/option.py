@@ -8,34 +8,34 @@ UNAVAILABLE = float("-inf")
 
 
 @dataclass(slots=True)
-class Entry:
+class OptionState:
     """What an option knows about one state of its initiation set.
 
     Attributes:
         values: Q_o(s, .), over primitive actions and then other options. The event is worth 1.
         best: V_o(s).
-        chances: P(x | s), the discounted chance of ending in x, for the option's first few ends.
+        probabilities: P(x | s), the discounted chance of ending in x, for its first few ends.
         reward: R(s), the discounted extrinsic reward on the way.
     """
 
     values: list[float]
     best: float = 0.0
-    chances: list[float] = field(default_factory=list)
+    probabilities: list[float] = field(default_factory=list)
     reward: float = 0.0
 
-    def update_model(self, reward: float, gamma: float, ahead: "Entry", alpha: float) -> None:
+    def update_model(self, reward: float, gamma: float, ahead: "OptionState", alpha: float) -> None:
         """P(.|s) -> gamma P(.|s'), and R(s) -> r + gamma R(s')."""
         self.reward += alpha * (reward + gamma * ahead.reward - self.reward)
-        old, new = self.chances, ahead.chances
+        old, new = self.probabilities, ahead.probabilities
         if not (old or new):
             return
         if missing := len(old) - len(new):
             old, new = old + [0.0] * -missing, new + [0.0] * missing
         keep, take = 1 - alpha, alpha * gamma
-        self.chances = [keep * p + take * q for p, q in zip(old, new)]  # noqa: B905 - just padded
+        self.probabilities = [keep * p + take * q for p, q in zip(old, new)]  # noqa: B905 - just padded
 
 
-NOWHERE = Entry([])  # beyond the initiation set, the option never ends and earns nothing
+OUTSIDE_INITIATION_SET = OptionState([])  # there, the option never ends and earns nothing
 
 
 class Option:
@@ -46,14 +46,14 @@ class Option:
     def __init__(self, ends: list[int]) -> None:
         self.ends: list[int] = []
         for end in ends:
-            self.place(end)
+            self.end_index(end)
 
-    def place(self, end: int) -> int:
+    def end_index(self, end: int) -> int:
         if end not in self.ends:
             self.ends.append(end)
             self.at_ends = itemgetter(*self.ends, end)  # one more, so that it always gives a tuple
         return self.ends.index(end)
 
-    def arrival(self, end: int) -> Entry:
-        """The entry of a state in which the event has just fired."""
-        return Entry([], chances=[0.0] * self.place(end) + [1.0])
+    def terminal_state(self, end: int) -> OptionState:
+        """The option state where the event has just fired."""
+        return OptionState([], probabilities=[0.0] * self.end_index(end) + [1.0])
