@@ -2,6 +2,7 @@
 
 import os
 import pty
+import select
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,20 @@ import pytest
 
 import glue
 
-from .support import COMPONENTS, GLUE, column, foreign, manifest, metric, need, part, rows, tables
+from .support import (
+    COMPONENTS,
+    GLUE,
+    column,
+    foreign,
+    manifest,
+    metric,
+    need,
+    part,
+    rows,
+    tables,
+    until,
+)
+from .test_saving import HELD_TASK
 
 WALK = part("tasks:Walk")
 
@@ -210,16 +224,26 @@ def test_describe_help_and_version(space):
 def test_a_terminal_gets_a_progress_bar(space, monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     ours, theirs = pty.openpty()
-    run = space.start("run", "random", WALK, "-e", "pause=0.01", "-x", "episodes=50", stderr=theirs)
+    task, hold = space.write("task.py", HELD_TASK), space.write("hold", "")
+    run = space.start(
+        "run", "random", task, "-e", "held_after=25", "-x", "episodes=50", stderr=theirs
+    )
     os.close(theirs)
-    shown = b""
-    with suppress(OSError):
-        while chunk := os.read(ours, 4096):
-            shown += chunk
+    shown = bytearray()
+
+    def shows(text):
+        if select.select([ours], [], [], 0)[0]:
+            shown.extend(os.read(ours, 4096))
+        return text.encode() in shown
+
+    until(lambda: shows("25 episodes, "))
+    assert shows("━")
+    hold.unlink()
+    with suppress(OSError):  # which is how a terminal ends
+        while os.read(ours, 4096):
+            pass
     os.close(ours)
     assert run.wait() == 0
-    assert b" episodes, " in shown
-    assert "━".encode() in shown
 
 
 def test_a_child_that_prints_megabytes_is_seen_and_logged(space):

@@ -74,39 +74,84 @@ def test_state_larger_than_a_message_travels_in_chunks(space, monkeypatch):
         assert session.rl_agent_message(0)["entries"] == [sum(range(1 << 20))]
 
 
+HELD = """
+import os, pathlib, time
+from glue.{} import {} as Base
+
+class Held(Base):
+    '''Stays at the end of its 25th episode for as long as a test keeps the file `hold`.'''
+    episodes = frozen = 0
+    def agent_freeze(self, frozen):
+        self.frozen = frozen
+        super().agent_freeze(frozen)
+    def agent_end(self, reward, observation, terminal, info=None):
+        self.episodes += not self.frozen
+        if self.episodes == 12:
+            time.sleep(0.5)  # outlasts --checkpoint-every, so that a checkpoint follows
+        while self.episodes == 25 and os.path.exists("hold"):
+            pathlib.Path("held").touch()
+            time.sleep(0.01)
+        super().agent_end(reward, observation, terminal, info)
+"""
+
+
 @pytest.mark.parametrize(
-    ("agent", "env", "episodes", "number"),
+    ("base", "env", "number"),
     [
-        ("q-learning", "frozenlake", 12_000, signal.SIGINT),
-        ("q-learning", "frozenlake", 12_000, signal.SIGKILL),
-        ("smdp-options", "playroom", 400, signal.SIGTERM),
-        ("c51-intrinsic", "frozenlake", 200, signal.SIGKILL),
+        (("agents.q_learning", "QLearning"), "frozenlake", signal.SIGINT),
+        (("agents.q_learning", "QLearning"), "frozenlake", signal.SIGKILL),
+        (("agents.options.agent", "SmdpOptions"), "playroom", signal.SIGTERM),
+        (("agents.c51.agent", "C51Intrinsic"), "frozenlake", signal.SIGKILL),
     ],
 )
-def test_a_resumed_run_equals_an_unbroken_one(space, agent, env, episodes, number):
-    arguments = (agent, env, "-x", f"episodes={episodes}", "-x", f"eval_every={episodes // 50}")
+def test_a_resumed_run_equals_an_unbroken_one(space, base, env, number):
+    agent, episodes = space.write("held.py", HELD.format(*base)), 200
+    arguments = (agent, env, "-x", f"episodes={episodes}", "-x", "eval_every=10")
     arguments += ("-e", "slip=gym") if env == "frozenlake" else ()
-    run = space.begin(*arguments, "--checkpoint-every", 0.1, episodes=episodes // 10)
-    until((run.folder / "checkpoint.msgpack").exists)
+    hold = space.write("hold", "")
+    run = space.begin(*arguments, "--checkpoint-every", 0.5)
+    until((space.path / "held").exists)
+    assert (run.folder / "checkpoint.msgpack").exists()
     run.send_signal(number)
+    if number != signal.SIGKILL:
+        assert any("waiting for the agent" in line for line in run.stderr)
+        hold.unlink()
     run.wait()
     until(lambda: not space.processes())
-    assert len(rows(run.folder)) < episodes
-    space.glue("run", "--resume", run.folder.parent)
+    hold.unlink(missing_ok=True)
+    assert len(rows(run.folder)) in (24, 25)
+    assert "starts it again" not in space.glue("run", "--resume", run.folder.parent, agent).stderr
     assert tables(run.folder) == tables(space.run(*arguments).folder)
     assert (manifest(run.folder)["outcome"], manifest(run.folder)["episodes"]) == ("done", episodes)
     assert "has finished" in space.glue("run", "--resume", run.folder, status=2).stderr
 
 
+HELD_TASK = """
+import glue, os, time
+from gymnasium.spaces import Discrete
+
+class Held(glue.Environment):
+    '''After some episodes, stays for as long as a test keeps the file `hold`.'''
+    def __init__(self, held_after: int): self.left = held_after
+    def env_init(self, seed): return glue.TaskSpec(Discrete(1), Discrete(2))
+    def env_start(self): return 0
+    def env_step(self, action):
+        self.left -= 1
+        while self.left < 0 and os.path.exists("hold"):
+            time.sleep(0.01)
+        return glue.Step(0, 0, True)
+"""
+
+
 def test_a_run_folder_cannot_choose_code_to_run(space):
-    walk = part("tasks:Walk")
-    run = space.begin("random", walk, "-e", "pause=0.01", "-x", "episodes=50")
-    run.send_signal(signal.SIGSTOP)
+    task, hold = space.write("task.py", HELD_TASK), space.write("hold", "")
+    run = space.begin("random", task, "-e", "held_after=3", "-x", "episodes=50")
     assert (
-        "still going" in space.glue("run", "--resume", run.folder, "random", walk, status=2).stderr
+        "still going" in space.glue("run", "--resume", run.folder, "random", task, status=2).stderr
     )
     run.kill()
     until(lambda: not space.processes())
+    hold.unlink()
     record = manifest(run.folder)
     record["components"]["environment"]["given"]["name"] = "exec:touch planted"
     (run.folder / "run.json").write_text(json.dumps(record))
@@ -125,12 +170,12 @@ def test_a_run_folder_cannot_choose_code_to_run(space):
     (run.folder / "run.json").write_text(json.dumps(planted))
     assert (
         "cannot be resumed"
-        in space.glue("run", "--resume", run.folder, "random", walk, status=2).stderr
+        in space.glue("run", "--resume", run.folder, "random", task, status=2).stderr
     )
     assert tables(run.folder) == kept
     assert not (space.path / "planted").exists()
     (run.folder / "run.json").write_text(json.dumps(record))
-    space.glue("run", "--resume", run.folder, "random", walk)
+    space.glue("run", "--resume", run.folder, "random", task)
     assert column(run.folder, "episode") == list(range(1, 51))
 
 
