@@ -1,5 +1,7 @@
 """What holds for every built-in agent."""
 
+import sys
+
 import numpy as np
 import pytest
 from gymnasium.spaces import Discrete
@@ -8,7 +10,7 @@ import glue
 from glue.agents.q_learning import QLearning
 from glue.components.refs import registered
 
-from .support import column, metric, part
+from .support import COMPONENTS, column, metric, part
 
 AGENTS = list(registered("agent"))
 
@@ -28,14 +30,42 @@ def test_every_agent_honours_the_action_mask(space, agent):
         assert session.rl_episodes(30).returns == [3] * 30
 
 
+CUES = """
+import glue, random
+from gymnasium.spaces import Discrete
+from tasks import SPACES
+
+class Cues(glue.Environment):
+    '''Shows one of two observations, each with its own right action.'''
+    def __init__(self, kind: str, swapped: bool): self.space, self.swapped = SPACES[kind], swapped
+    def env_init(self, seed):
+        self.space.seed(1)  # which gives two different samples of each space
+        self.cues, self.rng = [self.space.sample() for _ in range(2)], random.Random(seed)
+        return glue.TaskSpec(self.space, Discrete(2), returns=(0, 1))
+    def env_start(self):
+        self.right = self.rng.randrange(2)
+        return self.cues[self.right ^ self.swapped]
+    def env_step(self, action): return glue.Step(action == self.right, self.cues[0], True)
+"""
+
+
+def assert_learns_cues(space, agent, kind, episodes):
+    """Both ways round, since an untrained network may be right about one of them."""
+    sys.path.append(str(COMPONENTS))  # until the workspace puts it back
+    names = agent, str(space.write("cues.py", CUES))
+    for swapped in (False, True):
+        options = {"env_params": {"kind": kind, "swapped": swapped}, "transport": "inprocess"}
+        with glue.launch(*names, out=f"{swapped}", **options) as session:
+            session.rl_init(), session.rl_episodes(episodes)
+        with glue.launch(*names, load_agent=f"{swapped}", **options) as session:
+            session.rl_init()
+            assert session.rl_evaluate(30).returns == [1] * 30
+
+
 @pytest.mark.parametrize("kind", ["multi_discrete", "multi_binary", "text", "dict"])
 @pytest.mark.parametrize("agent", ["q-learning", "c51-count", "smdp-options"])
 def test_structured_observations_can_be_learned_from_and_saved(space, agent, kind):
-    options = {"env_params": {"observations": kind}, "transport": "inprocess"}
-    for more in ({"out": "out"}, {"load_agent": "out"}):
-        with glue.launch(agent, part("tasks:Sampler"), **options, **more) as session:
-            session.rl_init()
-            assert session.rl_episodes(5).steps == [4] * 5
+    assert_learns_cues(space, agent, kind, 100)
 
 
 def test_q_learning_by_hand():

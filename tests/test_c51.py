@@ -19,7 +19,8 @@ from glue.agents.c51.replay import EARNS_BONUS, OFFSET, SLOPE
 from glue.agents.c51.settings import PRESETS, Settings
 from glue.agents.c51.weights import Adam
 
-from .support import column, manifest, part
+from .support import column, manifest, metric
+from .test_agents import assert_learns_cues
 
 UNIFORM, SURE = torch.full((4,), 0.25), torch.tensor([0.0, 1, 0, 0])
 
@@ -109,7 +110,10 @@ def test_thompson_and_ucb_favour_the_wider_distribution():
 
 
 class WithAutograd(C51Intrinsic):
+    losses = 0
+
     def loss(self, logits, target):
+        self.losses += 1
         return rules.cross_entropy(logits, target)
 
 
@@ -132,6 +136,7 @@ def test_the_hand_written_gradient_is_autograds(space, hidden, per_action, biase
         for step in range(20):
             agent.agent_step(step % 2, space.sample())
         gradients.append(agent._learner._gradient)
+    assert agent.losses == 20  # or both would be by hand
     assert gradients[0].abs().max() > 1e-3
     torch.testing.assert_close(*gradients)
 
@@ -185,6 +190,9 @@ def test_a_terminal_state_ends_the_target_and_a_cut_off_does_not():
     for state, discount in ((1, 0.5), (0, 0.5), (2, 0.0)):
         memory.add(0, 1.0, discount, state, False)
     assert memory.end_segment(last_value=100) == (1, 1.75)
+    memory.begin(0, False)
+    memory.add(0, 1.0, 0.5, 3, False)
+    assert memory.end_segment(last_value=100) == (51, 51)
     sample = memory.sample(100)
     rows = dict(
         zip(
@@ -193,7 +201,7 @@ def test_a_terminal_state_ends_the_target_and_a_cut_off_does_not():
             strict=True,
         )
     )
-    assert rows == {1: [1.375, 0.25, 1], 0: [1.25, 0.25, 0], 2: [1, 0, 0]}
+    assert rows == {1: [1.375, 0.25, 1], 0: [1.25, 0.25, 0], 2: [1, 0, 0], 3: [26, 0.25, 1]}
 
 
 def test_the_support_widens_for_returns_that_it_would_clip():
@@ -217,14 +225,7 @@ def test_images_are_stored_once_as_bytes_with_channels_first():
 
 @pytest.mark.parametrize("kind", ["box", "image", "tuple"])
 def test_it_learns_from_other_observations(space, kind):
-    with glue.launch(
-        "c51-intrinsic",
-        part("tasks:Sampler"),
-        env_params={"observations": kind},
-        transport="inprocess",
-    ) as session:
-        session.rl_init()
-        assert session.rl_episodes(10).steps == [4] * 10
+    assert_learns_cues(space, "c51-intrinsic", kind, 200)
 
 
 OWN = """
@@ -233,26 +234,28 @@ from glue.agents.c51.agent import C51
 
 class Mine(C51):
     def network(self, inputs, actions, settings):
-        table = torch.nn.Embedding(inputs.size, actions * settings.atoms)
+        self.table = table = torch.nn.Embedding(inputs.size, actions * settings.atoms)
         torch.nn.init.zeros_(table.weight)
         return torch.nn.Sequential(table, torch.nn.Unflatten(1, (actions, settings.atoms)))
+    def agent_metrics(self): return {"moved": self.table.weight.abs().max().item()}
 """
 
 
 def test_a_users_own_module_learns(space):
     arguments = ("chain", "-e", "n=5", "-a", "learning_rate=0.1", "-x", "episodes=40")
-    assert (
-        column(space.run(space.write("mine.py", OWN), *arguments).folder, "return")[-10:]
-        == [1] * 10
-    )
+    folder = space.run(space.write("mine.py", OWN), *arguments).folder
+    assert column(folder, "return")[-10:] == [1] * 10
+    assert metric(folder, "agent.moved")[-1] > 0
 
 
-@pytest.mark.parametrize("policy", ["thompson", "ucb"])
-def test_acting_on_the_whole_distribution_learns_a_chain(space, policy):
-    folder = space.run(
-        "c51", "chain", "-e", "n=8", "-a", f"policy={policy}", "-x", "episodes=150"
-    ).folder
-    assert np.mean(column(folder, "return")[-30:]) > 0.8
+def test_acting_on_the_whole_distribution_learns_a_chain(space):
+    played = set()
+    for policy in ("greedy", "thompson", "ucb"):
+        arguments = ("-e", "n=8", "-a", f"policy={policy}", "-x", "episodes=150")
+        folder = space.run("c51", "chain", *arguments).folder
+        assert np.mean(column(folder, "return")[-30:]) > 0.8, policy
+        played.add(tuple(column(folder, "steps")))
+    assert len(played) == 3
 
 
 def test_a_preset_is_recorded_and_can_be_overridden(space):

@@ -118,7 +118,7 @@ def test_evaluation_plays_new_episodes_of_the_task_as_training_has_it(kind, dice
     assert manifest(folder)["phases"][0]["evaluated_on"] == where
     alone, _, other = play(evaluating=False)
     assert (alone == trained) == kind.second_instance
-    assert metric(folder, "agent.global") == metric(other, "agent.global")
+    assert metric(folder, "agent.global") == metric(other, "agent.global") != []
 
 
 def test_a_resumed_run_keeps_its_layout_and_repeats_no_episode(space, kind, dice):
@@ -149,7 +149,7 @@ def test_seeds_of_a_loaded_agent_differ_on_the_layout_that_it_learned(space, kin
         assert layouts(returns := column(folder, "return")) == layouts(learned)
         assert all_differ(learned, returns)
     draws = [x for f in folders for name in ("own", "global") for x in metric(f, f"agent.{name}")]
-    assert len(set(draws)) == len(draws)
+    assert len(set(draws)) == len(draws) == 2 * len(folders) * len(learned)
     other = space.run(*arguments, "--load-agent", first, "--seed", 1000).folder
     assert layouts(column(other, "return")) != layouts(learned)
 

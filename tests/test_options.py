@@ -119,14 +119,15 @@ def test_skills_reports_each_skill_and_what_practice_is_worth(space):
         "smdp-planner", "playroom", "skills", "-e", "toys=music", "-x", "goal_count=20"
     )
     assert "music_off 20 times" in result.stdout
+
+    def measured(name):
+        [value] = metric(result.folder, f"experiment.{name}")
+        return value
+
     for skill in ("light_on", "light_off", "music_on", "music_off"):
-        assert metric(result.folder, f"experiment.learned.{skill}")
-        assert metric(result.folder, f"experiment.length.{skill}") >= metric(
-            result.folder, f"experiment.optimum.{skill}"
-        )
-    assert metric(result.folder, "experiment.goal_steps.practised") < metric(
-        result.folder, "experiment.goal_steps.fresh"
-    )
+        assert measured(f"learned.{skill}") > 0
+        assert measured(f"length.{skill}") >= measured(f"optimum.{skill}")
+    assert measured("goal_steps.practised") < measured("goal_steps.fresh")
     assert set(column(result.folder, "phase")) == {1, 2}
     assert "step " in space.glue("watch", result.folder, "--skill", "music_on").stdout
     assert (

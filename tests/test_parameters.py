@@ -205,6 +205,7 @@ def test_a_lake_that_is_not_slippery_is_learned_and_recorded_so(space):
     names = ("q-learning", "gym:FrozenLake-v1", "-x", "episodes=200")
     said, meant = (space.run(*names, "-e", f"is_slippery={w}").folder for w in ("no", "false"))
     assert tables(said) == tables(meant)
+    assert sum(column(said, "return")[-50:]) >= 40
     assert manifest(said)["components"]["environment"]["params"] == {"is_slippery": False}
     assert "true or false" in space.run(*names, "-e", "is_slippery=maybe", status=2).stderr
     space.run(*names, "-e", "map_name=None")  # annotated as a string, but this asks for any map

@@ -5,7 +5,7 @@ import pytest
 
 import glue
 from glue.environments.playroom import Playroom
-from glue.environments.room import ACTIONS, PUSH, SIGHTS, USE
+from glue.environments.room import ACTIONS, LOOK_AROUND, PUSH, SIGHTS, USE
 
 N, S, E, W = range(4)
 HAND_TO_EYE, MARKER_TO_EYE = 7, 9
@@ -70,7 +70,7 @@ def test_hits_are_the_declared_events_and_masked_actions_do_nothing(params):
     )
     spec = env.env_init(1)
     step = env.env_start()
-    seen = dict.fromkeys(env.hits, 0)
+    seen, masked = dict.fromkeys(env.hits, 0), set()
     for _ in range(30_000):
         last, action = step, rng.choice([*range(ACTIONS), 4, 4, 7, 7, 9, USE, USE, USE])
         before = copy.copy(env.room.toys), list(env.room.places), env.room.light, env.room.music
@@ -78,9 +78,11 @@ def test_hits_are_the_declared_events_and_masked_actions_do_nothing(params):
         for event in spec.events:
             seen[event.name] += event.holds(step.observation) and not event.holds(last.observation)
         if not last.info["action_mask"][action]:
+            masked.add(action)
             assert before == (env.room.toys, env.room.places, env.room.light, env.room.music)
     assert seen == env.hits
     assert seen["bell"] > 0
+    assert masked == set(range(ACTIONS)) - {LOOK_AROUND}
 
 
 @pytest.mark.parametrize(

@@ -159,6 +159,7 @@ def test_every_figure_of_a_report(space, arguments, rule):
 
         for axis, curve in enumerate((analysis.by_episode, analysis.by_step)):
             edges = [0, *curve.x]
+            assert len(curve.mean.value) == len(curve.x) > 1
             for point, mean in enumerate(curve.mean.value):
                 bins = [
                     [e[2] for e in s if edges[point] < e[axis] <= edges[point + 1]] for s in seeds
@@ -181,6 +182,7 @@ def test_a_task_that_never_ends_gets_a_budget_and_is_scored_by_reward_per_step(s
         pytest.approx(score),
     )
     pace = score / 95
+    assert analysis.by_step.x[-1] == 100_000
     assert analysis.by_step.mean.value == pytest.approx(
         pace * (analysis.by_step.x - 500) / 1000, abs=0.02
     )

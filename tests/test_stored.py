@@ -3,6 +3,7 @@
 import json
 import tarfile
 
+import numpy as np
 import pytest
 
 import glue
@@ -25,7 +26,10 @@ def report(space, folder):
 
 
 def test_finished_and_interrupted_runs_are_reported_and_left_as_they_are(space):
-    before = {path: path.read_bytes() for path in space.path.glob("*/*/seed-*/*")}
+    def files():
+        return {path: path.read_bytes() for path in space.path.glob("*/*/seed-*/*")}
+
+    before = files()
     finished = {each["agent"].split()[0]: each for each in report(space, "finished")}
     assert finished.keys() == set(AGENTS)
     for agent, summary in finished.items():
@@ -34,7 +38,7 @@ def test_finished_and_interrupted_runs_are_reported_and_left_as_they_are(space):
         evaluated = sum(column(folder, "return", "evaluation")) / 20
         assert summary["metrics"]["evaluation return"]["final"] == pytest.approx(evaluated)
     assert [each["failed"] for each in report(space, "interrupted")] == [1] * len(AGENTS)
-    assert {path: path.read_bytes() for path in before} == before
+    assert files() == before != {}
 
 
 def test_results_that_format_1_did_not_declare_are_worked_out(space):
@@ -53,6 +57,7 @@ def test_each_agent_loads_whole(space, agent):
         session.rl_init()
     old, new = (read_agent(space.path / name) for name in (f"finished/{agent}", "again"))
     assert repr(new.state) == repr(old.state)
+    np.testing.assert_equal(new.state, old.state)  # since repr abridges a large array
     assert repr(new.spec["observations"]) == repr(old.spec["observations"])
 
 
