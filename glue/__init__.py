@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .reports.frames import load_results as load_results
     from .runs.api import launch as launch
 
-# LoadedClass on first use, so that `glue --help` does not wait for numpy.
+# Loaded on first use, so that `glue --help` does not wait for numpy.
 _EXPORTS = {
     ".core.errors": (
         "BadValueError",

@@ -58,6 +58,7 @@ def test_what_a_spec_disclaims_is_not_exercised(space):
     assert statuses(part("flawed:Task"), flaw="disclaimed")["same seed"] == "not exercised"
 
 
+@pytest.mark.quick
 def test_a_hang_fails_with_advice(space):
     result = space.glue("check", part("flawed:Task"), "-p", "flaw=hang", "--timeout", 0.5, status=1)
     assert "no reply within the timeout of 0.5 s" in result.stdout

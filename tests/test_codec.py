@@ -29,6 +29,9 @@ def same(one, other):
     np.testing.assert_equal(one, other)
     assert getattr(one, "dtype", None) == getattr(other, "dtype", None)
     assert getattr(one, "shape", None) == getattr(other, "shape", None)
+    if isinstance(one, list | dict):
+        for key in one if isinstance(one, dict) else range(len(one)):
+            same(one[key], other[key])
 
 
 @given(nested(atoms | any_array))

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from .support import column, foreign, goes_on, manifest, part, rows, until
+from .support import column, foreign, goes_on, manifest, part, rows, until, wait_for_line
 
 WALK, DIARY = part("tasks:Walk"), part("players:Diary")
 DEATHS = {
@@ -85,6 +85,7 @@ def test_an_action_outside_its_space(space, transport):
     assert "agent (agent_step, episode 3, step 2): action 7 is outside Discrete(2)" in result.stderr
 
 
+@pytest.mark.quick
 def test_a_call_out_of_order(space, transport):
     result = space.run(
         DIARY, WALK, part("trials:Broken"), "-x", "how=order", "--transport", transport, status=1
@@ -174,6 +175,7 @@ def test_an_environment_killed_during_the_agents_long_step(space):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.quick
 def test_a_stop_signal_prints_one_line_and_runs_cleanups(space, any_transport, number):
     run = space.begin(DIARY, WALK, "-x", "episodes=1e9", "--transport", any_transport)
     run.send_signal(number)
@@ -263,3 +265,30 @@ def test_killing_a_launching_script_leaves_no_process(space, number):
     assert manifest("out/seed-0")["outcome"] == (
         "running" if number == signal.SIGKILL else "interrupted"
     )
+
+
+def test_a_component_may_change_the_current_folder(space):
+    base = "import os\nfrom glue.agents.q_learning import QLearning\n"
+    space.write("mover.py", base + "class Mover(QLearning): os.chdir('/')")
+    folder = space.run("mover.py", "wall", "-x", "episodes=4", "-x", "eval_every=2").folder
+    assert len(rows(folder, "evaluation")) == 20
+
+
+def test_a_program_that_cannot_be_started_is_the_one_at_fault(space, monkeypatch):
+    patch = "import os\ndef none(): raise OSError(24, 'Too many open files')\nos.openpty = none"
+    space.write("site/sitecustomize.py", patch)
+    monkeypatch.setenv("PYTHONPATH", str(space.path / "site"))
+    result = space.run(foreign("agent"), WALK, status=1)
+    assert report(result).startswith("glue: agent (start-up): cannot start")
+
+
+def test_a_second_signal_during_the_last_cleanup_keeps_the_finished_run(space):
+    trial = "import glue\nclass Trial(glue.Experiment):\n  def run(self, s): s.rl_init()"
+    names = space.write("slow.py", SLOW_CLEANUP), WALK, space.write("trial.py", trial)
+    run = space.start("run", *names, "--out", "out")
+    until((space.path / "cleaning").exists)
+    run.send_signal(signal.SIGINT)
+    wait_for_line(run, "stopping")
+    run.send_signal(signal.SIGINT)
+    space.finish(run, 130)
+    assert manifest("out/seed-0")["outcome"] == "done"

@@ -34,18 +34,19 @@ def test_forks_are_reaped_by_a_python_without_pidfd_open(space, monkeypatch):
 
 
 LEAVER = """
-import atexit, glue
+import atexit, glue, threading
 class Leaver(glue.Agent):
     def agent_init(self, spec, seed):
         Leaver.notes = open(f"notes-{seed}", "w")
         Leaver.notes.write("never flushed")
+        threading.Thread(target=threading.Event().wait).start()  # which never ends
         atexit.register(Leaver.notes.write, ", and added at exit")
     def agent_start(self, observation): return 0
     def agent_step(self, reward, observation): return 0
 """
 
 
-def test_a_fork_runs_the_users_exit_handlers_and_flushes_their_files(space):
+def test_a_fork_runs_the_users_exit_handlers_and_flushes_files_but_waits_for_no_thread(space):
     space.run(space.write("leaver.py", LEAVER), "chain", "-x", "episodes=1", "--seeds", 2)
     notes = [path.read_text() for path in space.path.glob("notes-*")]
     assert notes == ["never flushed, and added at exit"] * 2

@@ -158,13 +158,15 @@ def test_unseeded_copies_share_a_task_but_not_their_luck(space):
             envs.step(np.full(30, 4))
 
 
+@pytest.mark.quick
 def test_a_dead_worker_names_itself(space):
     with closing(glue.gym.make_vec("chain", num_envs=5, workers=2)) as envs:
         envs.reset()
-        victim = max((p for p in space.processes() if "chain" in p.cmdline()), key=lambda p: p.pid)
+        victim = space.process_of("chain")
         victim.kill()
         until(lambda: victim not in space.processes())
         with pytest.raises(
-            glue.GlueError, match="worker 1, with copies 3 to 4: was killed by SIGKILL"
+            glue.GlueError,
+            match=r"worker (0, with copies 0 to 2|1, with copies 3 to 4): was killed by SIGKILL",
         ):
             envs.step(np.zeros(5, int))

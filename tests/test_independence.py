@@ -73,7 +73,7 @@ def dice(request):
     return random.Random(request.node.name)
 
 
-def manner(dice):
+def run_options(dice):
     return {"seed": dice.randrange(1000), "transport": dice.choice(["auto", "zmq", "inprocess"])}
 
 
@@ -96,7 +96,7 @@ def all_differ(*series):
 
 
 def test_evaluation_plays_new_episodes_of_the_task_as_training_has_it(kind, dice):
-    options, lengths = manner(dice), [dice.randrange(3, 12) for _ in range(3)]
+    options, lengths = run_options(dice), [dice.randrange(3, 12) for _ in range(3)]
 
     def play(evaluating):
         trained, evaluated = [], []
@@ -122,13 +122,13 @@ def test_evaluation_plays_new_episodes_of_the_task_as_training_has_it(kind, dice
 
 
 def test_a_resumed_run_keeps_its_layout_and_repeats_no_episode(space, kind, dice):
-    options, names = manner(dice), (GAMBLER, kind.name)
+    options, names = run_options(dice), (GAMBLER, kind.name)
     arguments = (*names, "-x", "episodes=24", "-x", "eval_every=5", *flags(options))
     faults = [space.write(f"fail at {dice.randrange(n, n + 8)}", "") for n in (4, 14)]
     folder = space.run(*arguments, "--checkpoint-every", 1e-6, status=1).folder
     for status, fault in zip((1, 0), faults, strict=True):
         fault.unlink()
-        again = ("--checkpoint-every", 1e-6, "--transport", manner(dice)["transport"])
+        again = ("--checkpoint-every", 1e-6, "--transport", run_options(dice)["transport"])
         space.glue("run", "--resume", folder, *names, *again, status=status)
     trained, evaluated = column(folder, "return"), column(folder, "return", "evaluation")
     assert (len(trained), len(evaluated), len(layouts(trained + evaluated))) == (24, 40, 1)
@@ -140,7 +140,7 @@ def test_a_resumed_run_keeps_its_layout_and_repeats_no_episode(space, kind, dice
 
 def test_seeds_of_a_loaded_agent_differ_on_the_layout_that_it_learned(space, kind, dice):
     arguments = (GAMBLER, kind.name, "-x", f"episodes={dice.randrange(5, 20)}")
-    first = space.run(*arguments, *flags(manner(dice))).folder
+    first = space.run(*arguments, *flags(run_options(dice))).folder
     learned = column(first, "return")
     space.glue("run", *arguments, "--load-agent", first, "--seeds", 2, "--out", "more")
     folders = [first, "more/seed-0", "more/seed-1"]

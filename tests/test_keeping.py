@@ -11,7 +11,7 @@ import glue
 from glue.core.errors import BusyError
 from glue.results.saves import read_agent
 
-from .support import column, manifest, part, rows, tables, until, wait_for_line
+from .support import column, foreign, manifest, rows, tables, until, wait_for_line
 
 PARTS = """
 import glue, os, pathlib, time
@@ -24,13 +24,17 @@ def hold(name):
         time.sleep(0.01)
 
 class Task(glue.Environment):
+    total = 0
     def __init__(self, length: int = 0): self.length = length
     def env_init(self, seed): return glue.TaskSpec(Discrete(1), Discrete(2))
     def env_start(self, seed=None):
         self.steps = 0
         return 0
     def env_step(self, action):
+        Task.total += 1
         time.sleep(0.001)
+        # A test that keeps this file has all the time it needs before the budget is spent.
+        time.sleep(0.1 * (Task.total > 1100 and os.path.exists("crawl")))
         assert not os.path.exists("crash")
         self.steps += 1
         return glue.Step(1.0, 0, self.steps == self.length)
@@ -61,12 +65,22 @@ def trained(path):
     return read_agent(Path(path)).state
 
 
+def test_a_long_episode_is_checkpointed_even_if_the_launcher_is_killed(space):
+    run = space.begin(*PAIR, "-x", "steps=1e9", episodes=0)
+    until(lambda: len(rows(run.folder, "rewards")) > 200)  # two seconds or more
+    run.kill()
+    until(lambda: not space.processes())
+    assert trained(run.folder / "checkpoint.msgpack") >= 2000
+
+
 def test_a_long_episode_is_checkpointed_and_its_steps_count_after_a_kill(space):
+    crawl = space.write("crawl", "")
     run = space.begin(*PAIR, "-x", "steps=3000", "--checkpoint-every", 0.1, episodes=0)
     checkpoint = run.folder / "checkpoint.msgpack"
     until(lambda: checkpoint.exists() and trained(checkpoint))
     run.kill()
     until(lambda: not space.processes())
+    crawl.unlink()
     kept = trained(checkpoint)
     space.glue("run", "--resume", run.folder, *PAIR)
     assert column(run.folder, "steps") == [kept, 3000 - kept]
@@ -77,8 +91,10 @@ def test_a_long_episode_is_checkpointed_and_its_steps_count_after_a_kill(space):
 
 
 def test_resume_never_replaces_an_agent_with_one_that_has_trained_less(space):
+    crawl = space.write("crawl", "")
     run = space.begin(*PAIR, "-e", "length=10", "-x", "episodes=300", episodes=100)
     crash = space.write("crash", "")
+    crawl.unlink()
     space.finish(run, 1)
     before = trained(run.folder)
     assert before >= 1000
@@ -203,21 +219,40 @@ def test_runs_against_a_kept_agent_are_never_taken_for_seeds(space):
     ] == [1, 1]
 
 
+HELD_TAXI = """
+import gymnasium, parts
+from gymnasium.envs.toy_text import TaxiEnv
+
+class Held(TaxiEnv):
+    resets = 0
+    def reset(self, **given):
+        self.resets += 1
+        parts.hold("hold") if self.resets > 5 else None
+        return super().reset(**given)
+
+gymnasium.register("Held-v0", Held, max_episode_steps=200)
+"""
+
+
 def begin_study(space, agent, task):
     space.write(
         "s.toml",
         f'seeds = 1\nagents = "{agent}"\nenvironments = "{task}"\nexperiment.params.episodes = 150',
     )
+    hold = space.write("hold", "")
     study = space.start("study", "s.toml")
     [table] = until(lambda: list(space.path.glob("runs/s/*/seed-0/episodes.csv")))
     until(lambda: len(rows(table.parent)) > 3)
     study.send_signal(signal.SIGINT)
+    wait_for_line(study, "stopping")
+    hold.unlink()
     space.finish(study, 130)
     return table.parent
 
 
 def test_a_study_carries_on_a_task_that_cannot_save(space):
-    folder = begin_study(space, "q-learning", "gym:Taxi-v4")
+    space.write("taxi.py", HELD_TAXI)
+    folder = begin_study(space, "q-learning", "gym:taxi:Held-v0")
     space.glue("study", "s.toml")
     assert len(manifest(folder)["resumed"]) == 1
     assert tables(folder) == tables(
@@ -226,10 +261,8 @@ def test_a_study_carries_on_a_task_that_cannot_save(space):
 
 
 def test_a_study_sets_aside_what_it_cannot_carry_on_and_leaves_a_newer_format_alone(space):
-    space.write(
-        "slow.py", "from parts import *\nclass Slow(Task):\n  def __init__(self): self.length = 9"
-    )
-    folder = begin_study(space, part("players:Diary"), "slow.py")
+    space.write("taxi.py", HELD_TAXI)
+    folder = begin_study(space, foreign("agent"), "gym:taxi:Held-v0")
     before = tables(folder)
     space.glue("study", "s.toml")
     assert tables(folder.parent / "earlier/seed-0-try-1") == before

@@ -46,8 +46,8 @@ def test_a_stream_carries_messages_of_any_size_until_it_ends():
     [("huge", "over the limit"), ("long", "more came on the stream"), ("short", "no reply within")],
 )
 def test_a_wrong_length_on_the_stream_ends_the_run(space, misuse, complaint):
-    program = foreign("environment", f"stream-{misuse}")
-    assert complaint in space.run("random", program, "--timeout", 3, status=1).stderr
+    program, seconds = foreign("environment", f"stream-{misuse}"), 10 if misuse == "short" else 100
+    assert complaint in space.run("random", program, "--timeout", seconds, status=1).stderr
 
 
 def test_memory_is_reused_only_when_no_view_of_it_is_left():

@@ -21,6 +21,7 @@ def blocks(page):
 )
 def test_commands_and_snippets_run(space, monkeypatch, page):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    assert "sh" in dict(blocks(page))
     for language, text in blocks(page):
         if named := re.match(r"(?:#|/\*) (\S+\.\w+)(?: \*/)?\n", text):
             space.write(named[1], text)
@@ -30,7 +31,9 @@ def test_commands_and_snippets_run(space, monkeypatch, page):
 
 @pytest.mark.parametrize("page", [*PAGES, ROOT / "protocol.md"], ids=lambda page: page.name)
 def test_links(page):
-    for file, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
+    links = re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text())
+    assert len(links) == len(re.findall(r"\]\((?!http)", page.read_text()))
+    for file, anchor in links:
         target = page.parent / file if file else page
         assert target.exists(), file
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else []

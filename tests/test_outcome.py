@@ -51,7 +51,7 @@ class Run:
         self.status, self.text = RunStatus(), text
         self.machine = OutcomeMachine(self.status, "agent", timeout)
         for role in ROLES:
-            self.machine.started("host" if role == "agent" else "component", role)
+            self.machine.started(role == "agent", role)
         for role in introduced:
             self.machine.introduced(role)
 
@@ -65,9 +65,7 @@ class Run:
                 return getattr(machine, name)(kind(self.text, role=role), *call)
             case "exited", role, expected, clean:
                 fault = None if expected else LostError(self.text)
-                return machine.exited(
-                    "host" if role == "agent" else "component", role, fault, clean
-                )
+                return machine.exited(role == "agent", role, fault, clean)
         return getattr(machine, name)(*arguments)
 
     def does(self, turn=NOBODY, finishing=False, unsaved=False):
@@ -182,4 +180,8 @@ def test_a_host_that_is_stuck_in_its_environment_is_terminated_and_then_killed()
     run = Run(introduced=ROLES)
     run.does(ENVIRONMENT, unsaved=True)
     run.send("signalled")
-    assert [run.wait(seconds) for seconds in (1.9, 3, 2)] == [[], ["terminate"], ["kill"]]
+    assert [run.wait(seconds) for seconds in (1.9, 3, 2)] == [
+        [],
+        ["terminate"],
+        ["terminate", "kill"],
+    ]

@@ -7,6 +7,7 @@ import subprocess
 
 import msgspec
 import numpy as np
+import pytest
 
 import glue
 from glue.components.entry import HandshakeHandlers
@@ -53,6 +54,7 @@ def fields(struct):
     return [field.name + "?" * (not field.required) for field in msgspec.structs.fields(struct)]
 
 
+@pytest.mark.quick
 def test_numbers_and_names():
     assert PAGE.startswith(f"# The glue protocol, version {VERSION}\n")
     assert f"at most {values.MAX_MESSAGE_BYTES >> 20} MB" in PAGE
@@ -68,6 +70,7 @@ def test_the_variables_that_a_program_gets(space):
     assert set(re.findall(r"^(GLUE_(?!RUN_|KEYS)\w+)=", shown, re.M)) == set(entries("Connecting"))
 
 
+@pytest.mark.quick
 def test_the_maps():
     assert list(entries("The task spec")) == fields(spec._Fields)
     assert list(entries("Agents and environments", 1)) == fields(Parameter)
@@ -79,6 +82,7 @@ def test_the_maps():
     assert listed == {fields.pop("type"): set(fields) for fields in described}
 
 
+@pytest.mark.quick
 def test_calls_to_agents_and_environments():
     calls = entries("Calls")
     assert list(calls) == list(order.RULES)
@@ -116,6 +120,7 @@ def test_calls_to_python_components():
     assert listed == list(Dependencies.__struct_fields__)
 
 
+@pytest.mark.quick
 def test_calls_from_experiments():
     handlers = {
         name: getattr(SessionHandlers, name) for name in dir(SessionHandlers) if name[:3] == "rl_"
@@ -153,6 +158,7 @@ def test_results_of_every_call_from_an_experiment(space, monkeypatch):
         assert call in (*SHORTCUTS, "dependencies") or seen[call] == required, call
 
 
+@pytest.mark.quick
 def test_the_worked_bytes():
     blocks = re.findall(r"```hex\n(.*?)```", PAGE, re.DOTALL)
     worked = [

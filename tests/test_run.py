@@ -31,6 +31,7 @@ from .test_saving import HELD_TASK
 WALK = part("tasks:Walk")
 
 
+@pytest.mark.quick
 def test_a_run_leaves_a_summary_and_a_folder(space):
     result = space.glue("run", "q-learning", "frozenlake", "-a", "alpha=0.5", "--seed", 3)
     [folder] = space.path.glob("runs/*/seed-3")
@@ -189,6 +190,7 @@ def test_a_plug_in_is_listed_and_run(space, monkeypatch):
         (foreign("agent", "tcp"), foreign("environment"), foreign("experiment", "tcp")),
     ],
 )
+@pytest.mark.quick
 def test_programs_in_any_role(space, roles, any_transport):
     folder = space.run(*roles, "--transport", any_transport).folder
     assert column(folder, "return") == [3, 3]
@@ -203,6 +205,7 @@ def test_a_users_experiment_records_arrays_and_metrics(space):
     assert (space.path / "agent-cleaned").exists()
 
 
+@pytest.mark.quick
 def test_trace_shows_calls_and_replies(space, any_transport):
     arguments = ("-x", "episodes=1", "--trace", "--transport", any_transport)
     trace = space.run(part("players:Diary"), WALK, *arguments).stderr

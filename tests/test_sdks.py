@@ -105,7 +105,7 @@ def test_each_example_passes_the_check(space, program, language, kind):
 
 
 @pytest.mark.parametrize("language", ["python", *LANGUAGES])
-def test_each_environment_template_takes_episode_seeds(space, program, language):
+def test_each_environment_template_accepts_episode_seeds(space, program, language):
     with glue.launch("random", program(language)) as session:
         session.rl_init()
         assert session.rl_env_start(seed=5).observation == 0
@@ -199,10 +199,12 @@ def test_batched_copies_in_c(space, program, mode):
 def test_a_dead_worker_on_a_stream_names_itself(space, program):
     with closing(glue.gym.make_vec(program("rust"), num_envs=2)) as envs:
         envs.reset()
-        victim = max((p for p in space.processes() if p.name() == "env"), key=lambda p: p.pid)
+        victim = next(p for p in space.processes() if p.name() == "env")
         victim.kill()
         until(lambda: victim not in space.processes())
-        with pytest.raises(glue.GlueError, match=r"worker 1, .*killed by SIGKILL"):
+        with pytest.raises(
+            glue.GlueError, match=r"worker (\d), with copies \1 to \1: .*killed by SIGKILL"
+        ):
             envs.step(np.zeros(2, int))
         assert envs.closed
 
@@ -234,7 +236,8 @@ def test_an_edit_to_a_programs_source_is_noticed(space):
     script.chmod(0o755)
     space.write("s.toml", 'agents = "random"\nenvironments = "exec:maze/maze"\nseeds = 1')
     space.write("maze/maze.js", "one")
-    assert "has changed" not in space.glue("study", "s.toml").stderr
+    space.glue("study", "s.toml")
+    assert "done already" in space.glue("study", "s.toml").stderr
     space.write("maze/maze.js", "another")
     assert "done already" not in space.glue("study", "s.toml").stderr
     space.write("maze/maze.c", "")

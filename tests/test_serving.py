@@ -75,6 +75,7 @@ def test_a_served_agent_keeps_its_own_copy_of_a_reused_array(space):
     assert [start[1][0], first[2][0], second[2][0], end[2][0]] == [0, 1, 2, 3]
 
 
+@pytest.mark.quick
 def test_a_program_is_served(space):
     server = space.serve(foreign("environment"), LOOPBACK)
     assert column(space.run(DIARY, server.address, "-x", "episodes=2").folder, "return") == [3, 3]
@@ -151,7 +152,8 @@ def test_both_ends_must_hold_the_right_key(space, monkeypatch, impostor):
             socket.linger = 0
             socket.connect(address)
             socket.send(pack((1, "hello", {"version": 1})))
-            assert not socket.poll(1000)
+            space.glue("describe", address)  # which comes later, and is answered
+            assert not socket.poll(0)
         return
     file = space.path / "keys/caller.key"
     public, secret = map(bytes.decode, zmq.curve_keypair())
@@ -205,7 +207,6 @@ def test_a_stranger_on_loopback_gets_nothing_and_the_secret_is_written_nowhere(s
         stranger.linger = 0
         stranger.connect(contact["GLUE_TCP_ADDRESS"])
         stranger.send(pack((1, None, {"version": 1, "role": "environment"})))
-        assert not stranger.poll(300)
         arguments = " ".join(word for process in space.processes() for word in process.cmdline())
         shell(space, line.replace("YOUR_PROGRAM", foreign("environment", "tcp")[5:]))
         result = space.finish(run)

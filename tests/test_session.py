@@ -12,6 +12,7 @@ from .support import column, foreign, manifest, part, rows, tables
 DIARY, WALK = part("players:Diary"), part("tasks:Walk")
 
 
+@pytest.mark.quick
 def test_the_calls_of_rl_glue(space, any_transport):
     with glue.launch(DIARY, WALK, transport=any_transport, out="out") as session:
         assert session.rl_env_message("early")["heard"] == "early"
@@ -107,7 +108,8 @@ def test_every_space_gives_the_same_files_on_every_transport(space, kind):
             session.rl_init()
             opening = session.rl_start()
             assert opening.observation in SPACES[kind]
-            assert not np.array_equal(opening.observation, np.ones(SPACES[kind].shape or 9))
+            if SPACES[kind].shape:  # the agent has overwritten its own array with ones
+                assert (opening.observation != 1).any()
             session.rl_episodes(5)
         results.append(tables(session.folder))
     assert results[0] == results[1] == results[2]
@@ -156,6 +158,7 @@ def test_the_lane_is_used_only_by_default_and_leaves_no_names(space, transport):
     assert all("(deleted)" in line for line in shared)
 
 
+@pytest.mark.quick
 def test_a_swap_replaces_one_side_and_the_other_keeps_its_state(space, any_transport):
     with glue.launch(DIARY, WALK, transport=any_transport, out="out") as session:
         session.rl_init()
@@ -206,6 +209,7 @@ def test_a_script_launches_its_own_class_with_no_main_guard_after_torch(space, a
     assert manifest("out/seed-0")["outcome"] == "done"
 
 
+@pytest.mark.quick
 def test_a_failure_is_raised_with_the_users_traceback(space, any_transport):
     options = {"env_params": {"how": "raise"}, "transport": any_transport, "out": "out"}
     with glue.launch("random", part("tasks:Broken"), **options) as session:
@@ -219,6 +223,7 @@ def test_a_failure_is_raised_with_the_users_traceback(space, any_transport):
     assert manifest(session.folder)["outcome"] == "failed"
 
 
+@pytest.mark.quick
 def test_a_crash_and_a_bad_parameter_are_raised_too(space):
     with pytest.raises(glue.ParameterError, match="did you mean 'n'"):
         glue.launch("random", "chain", env_params={"N": 3})

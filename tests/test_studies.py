@@ -304,4 +304,4 @@ def test_each_built_in_study_is_sound(space, name):
 def test_the_papers_figures_draw_their_data(space, figures, run):
     analyses = analyse_all(collect([space.run(*run).folder]))
     for name in figures:
-        assert all(axes.has_data() for axes in study_figure(name)(analyses).axes), name
+        assert {axes.has_data() for axes in study_figure(name)(analyses).axes} == {True}, name

@@ -38,6 +38,7 @@ class Adam:
 
     def step(self) -> None:
         self._steps += 1
+        # Private, but each public way makes a whole update a tenth slower. A test holds it to them.
         torch._fused_adam_(
             *self._lists,
             lr=self.rate,

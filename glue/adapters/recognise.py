@@ -17,11 +17,7 @@ def adapted(cls: type) -> type:
         return cls
     for adapter, methods in _SIGNS.items():
         if all(callable(getattr(cls, method, None)) for method in methods):
-            members: dict[str, object] = {
-                "original": cls,
-                "__doc__": cls.__doc__,
-                "__module__": cls.__module__,
-            }
+            members = {"original": cls, "__doc__": cls.__doc__, "__module__": cls.__module__}
             if adapter is DmEnvironment:
                 members["__wrapped__"] = cls  # whose parameters it passes on
             return type(cls.__name__, (adapter,), members)

@@ -36,20 +36,14 @@ class AgentSuite(Suite[CheckedAgent]):
         raise NotExercisedError("it refused every task that was offered")
 
     def play(
-        self,
-        agent: CheckedAgent,
-        episodes: int = 20,
-        terminal: bool = True,
-        info: Info | None = None,
+        self, agent: CheckedAgent, count: int = 20, terminal: bool = True, info: Info | None = None
     ) -> list[Any]:
         rng, actions = np.random.default_rng(0), []
         agent.spec.observations.seed(0)
-        for _ in range(episodes):
+        for _ in range(count):
             first, *middle, last = (_sample(agent) for _ in range(_EPISODE + 1))
             actions.append(agent.start(first, info))
-            actions += [
-                agent.step(float(rng.normal()), observation, info) for observation in middle
-            ]
+            actions += [agent.step(float(rng.normal()), each, info) for each in middle]
             agent.end(float(rng.normal()), last, terminal, info)
         return actions
 

@@ -59,7 +59,7 @@ def run_one(plan: Plan, options: dict[str, Any]) -> None:
         if options["as_json"]:
             stack.enter_context(redirect_stdout(sys.stderr))
         launcher.run()
-    if launcher.machine.outcome != "done":
+    if launcher.machine.outcome != "done" or launcher.machine.was_killed:
         raise launcher.machine.failure or KeyboardInterrupt
     if options["as_json"]:
         print_results([folder], None, to_json=True)

@@ -68,11 +68,8 @@ def play_by_hand(env: CheckedEnvironment) -> None:
             observation, steps, total = env.start().observation, 0, 0.0
             status = "step 0"
         elif key in keys or key == ":":
-            action = (
-                keys[key]
-                if key in keys
-                else click.prompt("action", type=click.IntRange(0, int(actions.n) - 1))
-            )
+            numbers = click.IntRange(0, int(actions.n) - 1)
+            action = keys[key] if key in keys else click.prompt("action", type=numbers)
             if env.state == "playing":
                 step = env.step(int(actions.start) + action)
                 observation, steps, total = step.observation, steps + 1, total + step.reward

@@ -6,7 +6,7 @@ from contextlib import closing
 from ..core.errors import GlueError, Role, UsageError
 from ..protocol.messages import Hello
 from ..system.forking import ForkServer
-from ..system.processes import Start
+from ..system.processes import Starter
 from .fingerprint import warn_if_stale
 from .handle import open_component
 from .records import Choice, ComponentRecord
@@ -29,7 +29,7 @@ class ForkPool:
         if "torch" in hello.capabilities:
             self._uses_torch.add(name)
 
-    def starter(self, name: str) -> Start:
+    def starter(self, name: str) -> Starter:
         with self._lock:
             if (torch := name in self._uses_torch) not in self._servers:
                 modules = [*self._modules, *["torch"] * torch]
@@ -39,7 +39,7 @@ class ForkPool:
     def close(self) -> None:
         for server in self._servers.values():
             server.close()
-        self.supervisor.close(patience=0, grace=0.5)
+        self.supervisor.close()
 
 
 class ComponentCache:
@@ -47,13 +47,14 @@ class ComponentCache:
 
     def __init__(self, *modules: str) -> None:
         self.forks = ForkPool(*modules)
-        self._hellos: dict[ComponentRef, Hello | None] = {}
+        self._hellos: dict[tuple[Role, str], Hello | None] = {}
 
     def record(self, role: Role, choice: Choice) -> ComponentRecord | None:
         """Check a choice. None if the component cannot say; its runs will then fail and say why."""
-        if (ref := resolve(choice.name, role)) not in self._hellos:
-            self._hellos[ref] = self._ask(ref)
-        hello = self._hellos[ref]
+        ref = resolve(choice.name, role)
+        if (role, ref.name) not in self._hellos:
+            self._hellos[role, ref.name] = self._ask(ref)
+        hello = self._hellos[role, ref.name]
         return ComponentRecord.of(ref, hello, choice, choice.check(hello)) if hello else None
 
     def close(self) -> None:

@@ -3,6 +3,7 @@
 import codecs
 import math
 import os
+import re
 import sys
 import threading
 import time
@@ -13,36 +14,31 @@ from typing import Literal
 
 from ..core.errors import HIDDEN_FRAMES, LostError, StorageError
 from ..system.files import open_to_append
-from ..system.processes import Command, Start, describe_exit, line_buffered_pipe
+from ..system.processes import Command, Starter, describe_exit, line_buffered_pipe
 
 _TAIL_BYTES, _TAIL_LINES = 8000, 20
+_OWN_FRAME = re.compile(rf'  File "({"|".join(map(re.escape, HIDDEN_FRAMES))}).*line \d+ in ')
 
 
 class Child:
     """What it prints is shown, and added to `log`. A failure to write that is `log_failure`."""
 
-    def __init__(self, start: Start, command: Command, is_python: bool, log: Path | None) -> None:
+    def __init__(self, start: Starter, command: Command, is_python: bool, log: Path | None) -> None:
         self.status: int | None = None
         self.exited = threading.Event()
-        self.is_stopping = False
         self.log_failure: StorageError | None = None
         self._log, self._stderr_tail = log, b""
         self._write_log(b"")
         if self.log_failure:
             raise self.log_failure
         out, child_out = os.pipe() if is_python else line_buffered_pipe()
-        err, child_err = os.pipe()
-        try:
-            self.group = start(command, child_out, child_err)
-        except OSError as error:
-            os.close(out)
-            os.close(err)
-            raise LostError(f"cannot start {command.argv[0]}: {error.strerror}") from None
-        finally:
-            os.close(child_out)
-            os.close(child_err)
-        self._due = {self.group.terminate: math.inf, self.group.kill: math.inf}
-        self._pumps = [_thread(self._pump, out, "stdout"), _thread(self._pump, err, "stderr")]
+        self._pumps = [_thread(self._pump, out, "stdout")]
+        with open(child_out, "wb"):  # if it cannot start, closing these ends the pumps
+            err, child_err = os.pipe()
+            self._pumps.append(_thread(self._pump, err, "stderr"))
+            with open(child_err, "wb"):
+                self.group = start(command, child_out, child_err)
+        self._terminate_at = self._kill_at = math.inf
 
     def on_exit(self, *callbacks: Callable[[], None]) -> None:
         """Begin to wait for it. `callbacks` come once its output is in, before `exited` is set."""
@@ -58,16 +54,18 @@ class Child:
 
     def stop(self, patience: float, grace: float) -> None:
         """Allow it `patience` seconds to exit, terminate it, and kill it `grace` seconds later."""
-        self.is_stopping, now = True, time.monotonic()
-        for send, delay in ((self.group.terminate, patience), (self.group.kill, patience + grace)):
-            if due := self._due.get(send):
-                self._due[send] = min(due, now + delay)
+        now = time.monotonic()
+        self._terminate_at = min(self._terminate_at, now + patience)
+        self._kill_at = min(self._kill_at, now + patience + grace)
         self.send_due_signals()
 
+    @property
+    def is_stopping(self) -> bool:
+        return self._kill_at < math.inf
+
     def send_due_signals(self) -> None:
-        for send, due in list(self._due.items()):
-            if due <= time.monotonic() and self._due.pop(send, 0) > 0:
-                send()
+        if (now := time.monotonic()) >= self._terminate_at:
+            (self.group.kill if now >= self._kill_at else self.group.terminate)()
 
     def wait(self, seconds: float) -> LostError | None:
         """Its `exit_error`, if it exits within so many seconds."""
@@ -87,7 +85,7 @@ class Child:
         assert self.status is not None
         lines = self._stderr_tail.decode(errors="replace").splitlines()
         # A segfault's traceback has the user's frames first, and glue's would push them out.
-        lines = [n for n in lines if not n.removeprefix('  File "').startswith(HIDDEN_FRAMES)]
+        lines = [line for line in lines if not _OWN_FRAME.match(line)]
         detail = "\n  ".join(["Its last lines on stderr:", *lines[-_TAIL_LINES:]]) if lines else ""
         return LostError(describe_exit(self.status), detail=detail)
 

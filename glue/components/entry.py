@@ -20,6 +20,7 @@ from ..core.errors import (
     explain,
     user_traceback,
 )
+from ..core.order import COMPONENT_CALLS
 from ..core.randomness import OwnProcess
 from ..core.status import RunStatus
 from ..core.values import plain
@@ -124,8 +125,7 @@ class HandshakeHandlers:
         if "batch" in loaded.hello.capabilities:
             roles.append(BatchHandlers(partial(new_component, CheckedEnvironment)))
         for each in roles:
-            calls = handlers_of(each, "agent_", "env_", "batch_", "generators_")
-            self.dispatcher.handlers.update(calls)
+            self.dispatcher.handlers |= handlers_of(each, *COMPONENT_CALLS, "generators_")
 
     def dependencies(self) -> Dependencies:
         return self._watch.so_far()

@@ -20,7 +20,7 @@ from ..transport.connection import Connection, Listener
 from ..transport.links import CallingEnd
 from ..transport.remote import dial_server
 from ..transport.waiting import Idle
-from .loading import load_seeded
+from .loading import LoadedClass, load_seeded
 from .records import Choice, ComponentRecord
 from .refs import ComponentRef
 from .spawner import Process, Spawner
@@ -29,7 +29,8 @@ from .trace import Traced, TracedLink
 _Checked = TypeVar("_Checked", bound=CheckedComponent)
 
 _TO_CONNECT, _TO_ANSWER_BYE = 30.0, 0.5
-_TO_EXIT_AFTER_BYE, _TO_HEED_TERMINATE = 5.0, 3.0
+TIME_TO_EXIT = 5.0, 3.0  # after bye, and then after being terminated
+_WHILE_WAITED_FOR = 2.0, 1.0
 _TO_SEE_THE_EXIT = 0.5
 _CUT_OFF = f"its connection closed while it ran, as happens when it sends more than {MESSAGE_LIMIT}"
 _UNTIMED = ("hello", "configure", "dependencies", "generators_")  # start-up, and glue's own work
@@ -135,16 +136,18 @@ class ComponentHandle(Generic[_Checked]):
 
 class InProcessHandle(ComponentHandle[_Checked]):
     def __init__(
-        self, ref: ComponentRef, params: Mapping[str, Any], options: Options, generators: OwnProcess
+        self, ref: ComponentRef, params: Mapping[str, Any], options: Options, randomness: OwnProcess
     ) -> None:
         super().__init__(ref, params, options)
-        self._randomness = generators
+        self._randomness = randomness
+        self._loaded: LoadedClass | None = None
 
     def _handshake(self) -> Hello:
         self._loaded = load_seeded(self.ref, self._randomness, self.options.seed)
         return self._loaded.hello
 
     def _construct(self, params: dict[str, Any], seed: int) -> None:
+        assert self._loaded is not None
         self._loaded.construct(params, self._randomness, seed)
 
     def _component(self) -> tuple[object, Randomness]:
@@ -191,7 +194,7 @@ class LinkedHandle(ComponentHandle[_Checked]):
         try:
             super().close(cleanup)
         finally:
-            self._disconnect()
+            self._disconnect(*(_WHILE_WAITED_FOR if wait else TIME_TO_EXIT))
         if wait and self.process:
             self.process.wait(math.inf)
 
@@ -237,11 +240,11 @@ class LinkedHandle(ComponentHandle[_Checked]):
         if is_timed and self._timeout and now - self._waiting_since > self._timeout:
             raise CallTimeoutError.after(self._timeout)
 
-    def _disconnect(self) -> None:
+    def _disconnect(self, patience: float, grace: float) -> None:
         leaves = "bye" in self._capabilities and not self.caller.unanswered
         if self.process:  # first, so that the exit is expected
             with suppress(GlueError):
-                self.process.stop(_TO_EXIT_AFTER_BYE if leaves else 0, _TO_HEED_TERMINATE)
+                self.process.stop(patience if leaves else 0, grace)
         if leaves and self.needs_bye:
             self.needs_bye, self.connection.idle = False, lambda: None
             with suppress(GlueError), self.connection.time_limit(_TO_ANSWER_BYE):
@@ -264,7 +267,7 @@ def open_component(
     spawner: Spawner,
     timeout: float | None,
     options: Options,
-    in_process: OwnProcess | None,
+    randomness: OwnProcess | None,
 ) -> ComponentHandle[Any]: ...
 def open_component(
     ref: ComponentRef,
@@ -272,16 +275,16 @@ def open_component(
     spawner: Spawner,
     timeout: float | None = None,
     options: Options = Options(),  # noqa: B008 - it is immutable
-    in_process: OwnProcess | None = None,
+    randomness: OwnProcess | None = None,
 ) -> ComponentHandle[Any]:
-    """Start a component, and return at once, so that several can start side by side.
+    """Start a component, and return without waiting for it, so that several start side by side.
 
     A call that takes longer than `timeout` seconds fails, as does a program that takes longer to
-    connect. With `in_process`, which holds the generators that it is to draw on, a Python
-    component runs in this process instead, where no call can be timed out.
+    connect. Given the `randomness` that it is to draw on, a Python component
+    runs in this process instead, where no call can be timed out.
     """
-    if in_process and ref.is_python:
-        return InProcessHandle(ref, params, options, in_process)
+    if randomness and ref.is_python:
+        return InProcessHandle(ref, params, options, randomness)
     return LinkedHandle(ref, params, options, spawner, timeout)
 
 

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from ..core.errors import GlueError, StoppedError, StorageError
+from ..core.errors import GlueError, LostError, StoppedError, StorageError
 from ..system import processes
 from ..system.files import write_environment_script
-from ..system.processes import Command, Guardian, Program, Start, python_command
+from ..system.processes import Command, Guardian, Program, Starter, python_command
 from .child import Child
 from .refs import ComponentRef
 
@@ -49,7 +49,7 @@ class Supervisor:
     """
 
     def __init__(
-        self, starter: Callable[[str], Start] | None = None, share_path: bool = False
+        self, starter: Callable[[str], Starter] | None = None, share_path: bool = False
     ) -> None:
         self._starter, self._share_path = starter, share_path
         self._children: list[Child] = []
@@ -95,7 +95,10 @@ class Supervisor:
         start = self._starter(ref.name) if self._starter and ref and is_python else Program
         with self._lock:
             environment[(guardian := self._guarded()).mark] = "1"
-            child = Child(start, command._replace(environment=environment), is_python, log)
+            try:
+                child = Child(start, command._replace(environment=environment), is_python, log)
+            except OSError as error:
+                raise LostError(f"cannot start {command.argv[0]}: {error.strerror}") from None
             kept = (c for c in self._children if c.log_failure or not c.exited.is_set())
             self._children = [*kept, child]
         guardian.watch(child.group.pid)
@@ -110,7 +113,7 @@ class Supervisor:
         for child in self._children:
             child.group.kill()
 
-    def close(self, patience: float = 5, grace: float = 3) -> None:
+    def close(self, patience: float = 0, grace: float = 0.5) -> None:
         """Stop every process, and wait for them. Raises StorageError if a log is incomplete."""
         with self._lock:
             self._is_closed, guardian, self._guardian = True, self._guardian, None

@@ -7,11 +7,10 @@ from contextlib import suppress
 from typing import Any
 
 from ..core.errors import GlueError
+from ..core.order import COMPONENT_CALLS
 from ..core.values import brief
 from ..protocol.caller import Link
 from ..protocol.codec import Buffer, Encoded, joined, unpack
-
-_COMPONENT_CALLS = ("agent_", "env_", "batch_")
 
 
 def traced(name: str, call: Callable[..., Any]) -> Callable[..., Any]:
@@ -41,13 +40,13 @@ class TracedLink:
 
     def send(self, request: Encoded) -> None:
         _, self._call, arguments = unpack(joined(request))
-        if self._call.startswith(_COMPONENT_CALLS):
+        if self._call.startswith(COMPONENT_CALLS):
             _show_call(self._call, (), arguments)
         self._link.send(request)
 
     def receive(self) -> Buffer:
         reply = self._link.receive()
-        if self._call.startswith(_COMPONENT_CALLS):
+        if self._call.startswith(COMPONENT_CALLS):
             with suppress(GlueError):  # the caller will say what is wrong with it
                 _, error, result = unpack(reply, tuple[Any, Any, Any])
                 _show_reply(self._call, error or result)
@@ -64,4 +63,4 @@ def _show_reply(name: str, result: Any) -> None:
 
 
 def _show(name: str, line: str) -> None:
-    print("  " * name.startswith(_COMPONENT_CALLS) + line, file=sys.stderr)
+    print("  " * name.startswith(COMPONENT_CALLS) + line, file=sys.stderr)

@@ -33,6 +33,7 @@ _Result = TypeVar("_Result")
 
 _NUMBERS = {call: number for number, call in enumerate(CALLS)}
 _ENV_STEP, _AGENT_STEP = _NUMBERS["env_step"], _NUMBERS["agent_step"]
+_HOW_TO_DECLARE = "; give them as -e observation_space='Discrete(16)' -e action_space=..."
 _IN_AN_EPISODE = ("_start", "_step", "_end", "_metrics")
 
 
@@ -274,9 +275,7 @@ class CheckedAgent(CheckedComponent):
             spec = self._offered
             error.message += f"; the task has {spec.name_spaces()}"
             if Undeclared in (type(spec.observations), type(spec.actions)):
-                error.message += (
-                    "; give them as -e observation_space='Discrete(16)' -e action_space=..."
-                )
+                error.message += _HOW_TO_DECLARE
         return super()._attribute(error, call)
 
     def _params_in_force(self, _: None) -> Info:

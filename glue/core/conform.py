@@ -126,12 +126,10 @@ def _dict_of_integers(space: spaces.Dict, slowly: Conform) -> Conform:
     shape = msgspec.defstruct("Parts", fields, rename=names, forbid_unknown_fields=True)
 
     def conform(value: Any) -> Any:
+        if type(value) is not dict:
+            return slowly(value)
         try:
-            return (
-                msgspec.to_builtins(msgspec.convert(value, shape))
-                if type(value) is dict
-                else slowly(value)
-            )
+            return msgspec.to_builtins(msgspec.convert(value, shape))
         except msgspec.ValidationError:
             return slowly(value)
 

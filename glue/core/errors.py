@@ -10,7 +10,7 @@ from typing import ClassVar, Literal, Self
 
 Role = Literal["agent", "environment", "experiment"]
 
-_LAYERS = ("core", "protocol", "transport", "components", "runs")
+_LAYERS = ("core", "protocol", "transport", "components", "runs", "system")
 HIDDEN_FRAMES = (*(os.path.join(Path(__file__).parents[1], n, "") for n in _LAYERS), "<frozen ")
 
 

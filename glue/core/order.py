@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 State = Literal["new", "ready", "playing"]
+COMPONENT_CALLS = ("agent_", "env_", "batch_")  # how their names begin
 
 
 class Rule(NamedTuple):

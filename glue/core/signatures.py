@@ -61,9 +61,7 @@ def _has_constructor(cls: type) -> bool:
 def _read_chain(factory: Callable[..., Any], *bases: type) -> dict[str, _Keyword]:
     """`bases` are the constructors that `**keywords` would reach, nearest first."""
     params = parameters_of(factory)
-    named = [
-        param for param in params if param.kind not in (param.VAR_POSITIONAL, param.VAR_KEYWORD)
-    ]
+    named = [p for p in params if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     keywords = {param.name: _read_one(param) for param in named}
     if not any(param.kind is param.VAR_KEYWORD for param in params):
         return keywords
@@ -169,11 +167,9 @@ def kinds_of(hint: Any) -> set[Any]:
         return kinds_of(arguments[0])
     if origin in (typing.Union, UnionType):
         return set().union(*map(kinds_of, arguments))
-    return (
-        set(map(type, arguments))
-        if origin is Literal
-        else {hint if isinstance(hint, type) else origin}
-    )
+    if origin is Literal:
+        return set(map(type, arguments))
+    return {hint if isinstance(hint, type) else origin}
 
 
 def _hint(param: inspect.Parameter, names: dict[str, Any]) -> Any:

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..components.handle import ComponentHandle, LinkedHandle, Options, open_component
+from ..components.handle import TIME_TO_EXIT, ComponentHandle, LinkedHandle, Options, open_component
 from ..components.loading import stop_if_importing
 from ..components.refs import EXTERNAL, Transport, check_transport, plain_params, resolve_object
 from ..components.spawner import Supervisor
@@ -77,11 +77,8 @@ class HandleGroup:
         if ref.form == "served" and count and len(self._handles) + count > 1:
             raise ParameterError("a server is one process, and this environment has no batches")
         atexit.register(self.close)
-        opened = [
-            open_component(ref, self._params, self._supervisor, self._timeout, self._options)
-            for _ in range(count)
-        ]
-        self._handles += opened
+        arguments = (ref, self._params, self._supervisor, self._timeout, self._options)
+        self._handles += (opened := [open_component(*arguments) for _ in range(count)])
         return opened
 
     def in_key_order(self, spec: TaskSpec) -> TaskSpec:
@@ -96,7 +93,7 @@ class HandleGroup:
         while self._handles:
             with suppress(GlueError):  # a process that has died has nothing to clean up
                 self._handles.pop().close(wait=False)
-        self._supervisor.close()
+        self._supervisor.close(*TIME_TO_EXIT)
 
 
 class Worker:

@@ -50,10 +50,8 @@ def write_report(collection: Collection, analyses: Sequence[Analysis], out: Path
     labels = (text for a in analyses for text in (a.group.task, a.group.agent, *a.metrics))
     with figures.figure_style(labels):
         page = "\n".join(_page(collection, analyses, out))
-    for name, text in (
-        ("summary.csv", tables.as_csv([a.summary for a in analyses])),
-        ("report.html", page),
-    ):
+    table = tables.as_csv([each.summary for each in analyses])
+    for name, text in (("summary.csv", table), ("report.html", page)):
         with replacing(out / name) as file:
             file.write(text.encode())
     return out / "report.html"
@@ -91,10 +89,7 @@ def _final_metrics(analyses: Sequence[Analysis]) -> Iterator[str]:
         return tables.number(metric.final) + partial
 
     if names := list(dict.fromkeys(name for each in analyses for name in each.summary.metrics)):
-        headings = [
-            f"metric, in the last {WINDOW} episodes",
-            *(each.group.agent for each in analyses),
-        ]
+        headings = [f"metric, in the last {WINDOW} episodes", *(a.group.agent for a in analyses)]
         yield _table(headings, ([name, *(cell(each, name) for each in analyses)] for name in names))
 
 
@@ -138,8 +133,6 @@ def _tag(name: str, text: str) -> str:
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    lines = [
-        [_tag("th", text) for text in headings],
-        *([_tag("td", t) for t in row] for row in rows),
-    ]
+    lines = [[_tag("th", text) for text in headings]]
+    lines += [[_tag("td", text) for text in row] for row in rows]
     return "<table>" + "\n".join(f"<tr>{''.join(line)}</tr>" for line in lines) + "</table>"

@@ -75,10 +75,8 @@ def rows_of(group: Group, problems: list[str]) -> Iterator[Row]:
         first = next((seed for seed in seeds if seed.phase), None)
         number = 1
         if index and first and first.phase:
-            number, swapped = (
-                first.run.manifest.phase_numbers(first.phase).start,
-                first.phase.swapped,
-            )
+            number = first.run.manifest.phase_numbers(first.phase).start
+            swapped = first.phase.swapped
             if "environment" in swapped:
                 task = f"{task}, then {label_of(swapped['environment'])}"
             elif "agent" in swapped:

@@ -54,11 +54,9 @@ def binned(
     """
     places = np.searchsorted(edges, positions)
     counts = np.bincount(places, weights, len(edges))
+    totals = np.bincount(places, values if weights is None else values * weights, len(edges))
     with np.errstate(invalid="ignore"):
-        means = (
-            np.bincount(places, values if weights is None else values * weights, len(edges))
-            / counts
-        )
+        means = totals / counts
     filled: Floats = means[np.maximum.accumulate(np.where(counts, np.arange(len(edges)), 0))]
     filled[places.max(initial=-1) + 1 :] = np.nan
     return filled

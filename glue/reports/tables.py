@@ -9,16 +9,8 @@ from msgspec.structs import asdict
 
 from .analysis import Summary
 
-HEADINGS = (
-    "task",
-    "agent",
-    "seeds",
-    "failed",
-    "IQM return [95%]",
-    "solved",
-    "episodes to solve",
-    "steps to solve",
-)
+_SOLVING = ("solved", "episodes to solve", "steps to solve")
+HEADINGS = ("task", "agent", "seeds", "failed", "IQM return [95%]", *_SOLVING)
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -31,17 +23,14 @@ def row(summary: Summary) -> list[str]:
     ]
     iqm = "{} [{}, {}]".format(*bounds) if len(bounds) > 1 else "".join(bounds)
     iqm += " per step" if iqm and summary.unit != "return" else ""
-    iqm += (
-        f"none: {summary.unscored} of the seeds stayed in one episode" if summary.unscored else ""
-    )
+    if summary.unscored:
+        iqm += f"none: {summary.unscored} of the seeds stayed in one episode"
     iqm += " (identical seeds)" if summary.identical else ""
     solving = ["", "", ""]
     if summary.solved is not None:
         times = summary.median_episodes_to_solve, summary.median_steps_to_solve
-        solving = [
-            f"{summary.solved}/{summary.seeds}",
-            *(number(t) if t else "not reached" for t in times),
-        ]
+        solving = [f"{summary.solved}/{summary.seeds}"]
+        solving += [number(time) if time else "not reached" for time in times]
     return [summary.task, summary.agent, str(summary.seeds), str(summary.failed), iqm, *solving]
 
 

@@ -40,7 +40,7 @@ class Checkpointer:
     def begin(self) -> None:
         """A phase begins."""
         self.has_begun = True
-        self._status.unsaved = self._place() is not None
+        self._status.unsaved = self._destination() is not None
         self.publish()
 
     def before_episode(self, is_stopping: bool) -> None:
@@ -51,7 +51,9 @@ class Checkpointer:
             self._write_checkpoint()
         elif self._tried is not self._run.agent and self._loop.steps:
             self._tried = self._run.agent
-            if self._place():  # so that a fault in saving shows now, and not after all the training
+            if (
+                self._destination()
+            ):  # so that a fault in saving shows now, and not after all the training
                 with self._status.uninterrupted():
                     self._loop.agent.save()
 
@@ -67,7 +69,7 @@ class Checkpointer:
 
     def save_agent(self, final: bool) -> None:
         """A resumed run may be behind the agent that it saved before, which must then stay."""
-        if not (folder := self._place()):
+        if not (folder := self._destination()):
             return
         path = folder / snapshots.AGENT
         with self._status.uninterrupted():
@@ -87,7 +89,7 @@ class Checkpointer:
         if self.has_begun:
             self._run.publish(self._log.phases)
 
-    def _place(self) -> Path | None:
+    def _destination(self) -> Path | None:
         """The folder to save the agent in, if it can be saved now."""
         agent = self._loop.agent
         # An agent stopped inside one of its own calls may be half-way through an update.
@@ -97,14 +99,14 @@ class Checkpointer:
     def _write_checkpoint(self, with_environment: bool = True) -> None:
         with self._status.uninterrupted():
             self.publish()
-            if folder := self._place():
+            counts = self._log.sync(self._unfinished())
+            if folder := self._destination():
                 env, states = self._run.env.checked, {}
                 generators = {"agent": self._loop.agent.randomness.save()}
                 if with_environment:
                     generators["environment"] = env.randomness.save()
                     states = {"environment": env.save()} if "save" in env.capabilities else {}
-                saved, counts = self._snapshot(), self._log.sync(self._unfinished())
-                checkpoint = Checkpoint(saved, states, counts, generators)
+                checkpoint = Checkpoint(saved := self._snapshot(), states, counts, generators)
                 snapshots.write(folder / snapshots.CHECKPOINT, checkpoint)
                 if saved.steps > self._steps_on_disk:
                     (folder / snapshots.AGENT).unlink(missing_ok=True)

@@ -13,13 +13,14 @@ from ..components.handle import ComponentHandle, Options, open_component
 from ..components.records import Choice, ComponentRecord
 from ..components.refs import ComponentRef, resolve
 from ..core.checked import CheckedAgent, CheckedEnvironment
-from ..core.errors import GlueError, Role, StoppedError, UsageError
+from ..core.errors import GlueError, LostError, Role, StoppedError, UsageError
 from ..core.randomness import OwnProcess, SharedProcess
 from ..core.seeds import derive
-from ..core.status import AGENT, STOP_NOW, RunStatus
+from ..core.status import RunStatus
 from ..results.manifest import Phase
 from ..transport import keys
 from .control import LauncherSpawner
+from .outcome import may_give_up_call
 from .plan import Plan
 
 AnyHandle = ComponentHandle[Any]
@@ -44,6 +45,7 @@ class RunComponents:
     ) -> None:
         self.plan, self.control, self.status = plan, spawner.control, status
         self._spawner, self._classes = spawner, classes
+        self.hosted = plan.hosted_role()  # now, since a component may change the current folder
         self._handles: list[AnyHandle] = []
         self._watch = DependencyWatch(plan.transport == "inprocess") if plan.folder else None
         closing.callback(self._close)
@@ -71,10 +73,7 @@ class RunComponents:
         handle.close(wait=False)
 
     def idle(self) -> None:
-        """End a wait if the run is to stop, unless the agent could then never be saved."""
-        status = self.status
-        is_owed_time = status.finishing or (status.unsaved and status.turn == AGENT)
-        if status.stop == STOP_NOW and not is_owed_time:
+        if may_give_up_call(self.status):
             raise StoppedError("the run was stopped")
 
     def depend_on_named_files(self, ref: ComponentRef, record: ComponentRecord) -> None:
@@ -86,7 +85,10 @@ class RunComponents:
         if self._watch is None:
             return
         own = (self._spawner.folder, keys.folder(), self.plan.load_agent or self._spawner.folder)
-        with self.status.uninterrupted(), suppress(StoppedError):  # the launcher has gone
+        with (
+            self.status.uninterrupted(),
+            suppress(StoppedError, LostError),
+        ):  # the launcher has gone
             found = self._watch.take_unreported()
             for path in list(found.files):
                 if any(Path(path).is_relative_to(os.path.abspath(folder)) for folder in own):
@@ -114,7 +116,7 @@ class RunComponents:
             idle=self.idle,
             status=self.status,
         )
-        here = OwnProcess() if role == plan.hosted_role() and not label else None
+        here = OwnProcess() if role == self.hosted and not label else None
         if plan.transport == "inprocess":
             here = SharedProcess()
         ref = ref._replace(role=role)  # one class may play both

@@ -16,7 +16,7 @@ from ..protocol.caller import Caller, Link
 from ..protocol.component_handlers import Map
 from ..protocol.messages import Fault
 from .folder import RunFolder
-from .outcome import OutcomeMachine, Part
+from .outcome import OutcomeMachine
 
 
 class Control:
@@ -47,19 +47,19 @@ class Control:
             if name == SCRIPT:
                 self.script_environment = environment
                 return {}
-            ref, on_exit = resolve(name, role), partial(self.on_exit, "component", role)
-            child = self._supervisor.spawn(ref, environment, Path(log) if log else None, on_exit)
-            if child is None:
-                return {}
-            machine.started("component", role)
+            if (ref := resolve(name, role)).form != "attached":
+                machine.started(False, role)
+        path, on_exit = Path(log) if log else None, partial(self.on_exit, False, role)
+        if not (child := self._supervisor.spawn(ref, environment, path, on_exit)):
+            return {}
         self._children[child.group.pid] = child
         return {"pid": child.group.pid}
 
     def stop(self, pid: int, patience: float, grace: float) -> None:
-        self._children[pid].stop(patience, grace)
+        self._children.pop(pid).stop(patience, grace)
 
     def wait(self, pid: int, seconds: float) -> Map:
-        return {"exited": self._children[pid].exited.wait(seconds)}
+        return {"exited": pid not in self._children or self._children[pid].exited.wait(seconds)}
 
     def introduce(self, role: Role, component: ComponentRecord) -> None:
         self._folder.introduce(role, component)
@@ -84,10 +84,10 @@ class Control:
     def bye(self) -> None:
         self.host_has_left = True
 
-    def on_exit(self, part: Part, role: Role | None, child: Child) -> None:
+    def on_exit(self, is_host: bool, role: Role | None, child: Child) -> None:
         with self._event() as machine:
             fault = None if child.is_stopping else child.exit_error()
-            machine.exited(part, role, fault, clean=child.status == 0)
+            machine.exited(is_host, role, fault, clean=child.status == 0)
 
 
 CALLS = (

@@ -21,7 +21,7 @@ _MOST_CALLS = 10_000
 _MOST_BYTES = 64 << 20
 
 
-class Instance(NamedTuple):
+class EvaluationTask(NamedTuple):
     env: CheckedEnvironment
     is_second: bool
     takes_seeds: bool
@@ -77,16 +77,16 @@ class Evaluator:
         return answer
 
     @contextmanager
-    def instance(self, seed: int) -> Iterator[Instance]:
+    def instance(self, seed: int) -> Iterator[EvaluationTask]:
         env = self._env.checked
         if second := self._ready_second(seed):
-            yield Instance(second, True, self._takes_seeds)
+            yield EvaluationTask(second, True, self._takes_seeds)
         elif self._env.ref.form == "served" and self._takes_seeds and env.randomness.visible:
             states = env.randomness.save()  # a server has one instance, so put that back as it was
-            yield Instance(env, False, True)
+            yield EvaluationTask(env, False, True)
             env.randomness.load(states)
         else:
-            yield Instance(env, False, False)
+            yield EvaluationTask(env, False, False)
 
     def close(self) -> None:
         second, self._second = self._second, None

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,14 +16,8 @@ from ..components.loading import load_seeded
 from ..components.records import Choice, ComponentRecord
 from ..components.refs import SCRIPT, ComponentRef, resolve
 from ..components.trace import traced
-from ..core.errors import (
-    GlueError,
-    OrderError,
-    StoppedError,
-    UnsupportedError,
-    attributed_to,
-    reported_to,
-)
+from ..core import errors
+from ..core.errors import GlueError, StoppedError, attributed_to, reported_to
 from ..core.randomness import OwnProcess
 from ..core.seeds import derive
 from ..core.status import NOBODY, RunStatus
@@ -61,6 +55,7 @@ class Host:
         self._closing = ExitStack()
         self._state: RunState | None = None
         self._end: AnsweringEnd | None = None
+        self._connecting: AbstractContextManager[None] = nullcontext()
         self._has_said_hello = self._is_over = self._is_closed = False
 
     def run(self) -> None:
@@ -87,8 +82,9 @@ class Host:
         components = RunComponents(plan, *shared, restorer.construction_seed, self._closing)
         if not experiment_is_here:
             options = Options(seed=self._seed, log=plan.log("experiment"), idle=components.idle)
-            self._listener, _ = spawn_connected(self._ref, self._spawner, options)
-            self._end = AnsweringEnd(self._listener, self.dispatcher)
+            listener, _ = spawn_connected(self._ref, self._spawner, options)
+            self._end = AnsweringEnd(listener, self.dispatcher)
+            self._connecting = listener.time_limit(time_to_connect(self._ref, plan.timeout))
         self._state = RunState(components, restorer)
         self._closing.callback(self._state.log.close)
         return self._state
@@ -101,15 +97,16 @@ class Host:
         parameters: Any = (),
         files: Any = None,
     ) -> dict[str, Any]:
-        if self._has_said_hello or self._state is None:
-            raise OrderError("hello was already said")
+        assert self._state is not None  # nothing is answered before `open`
+        if self._has_said_hello:
+            raise errors.OrderError("hello was already said")
         said = {"version": version, "name": name, "parameters": parameters, "files": files or {}}
         with attributed_to("experiment"):
             hello = read_hello({**said, "role": "experiment", "capabilities": capabilities})
         plan = self._plan
         # run.json says so too, but it is data that anyone may have written.
         if plan.resume and "resume" not in hello.capabilities:
-            raise UnsupportedError("it cannot be resumed", role="experiment")
+            raise errors.UnsupportedError("it cannot be resumed", role="experiment")
         params = self._choice.check(hello)
         record = ComponentRecord.of(self._ref, hello, self._choice, params)
         self._control.introduce(role="experiment", component=record)
@@ -160,8 +157,7 @@ class Host:
         end, status = self._end, self._status
         assert end is not None
         try:
-            limit = self._listener.time_limit(time_to_connect(self._ref, self._plan.timeout))
-            with attributed_to("experiment"), limit:
+            with attributed_to("experiment"), self._connecting:
                 end.answer()
             while not self._is_over:
                 end.answer()

@@ -14,7 +14,7 @@ from ..core.errors import GlueError, StoppedError, reported_to
 from ..core.status import RunStatus
 from ..protocol.dispatcher import DirectLink, Dispatcher
 from ..results.files import writing
-from ..system.processes import Command, Start, python_command
+from ..system.processes import Command, Starter, python_command
 from ..transport.connection import Listener
 from ..transport.waiting import TICK
 from .control import CALLS, Control, control_over
@@ -38,7 +38,7 @@ class Launcher:
         self,
         plan: Plan,
         classes: Mapping[str, ComponentRef] | None = None,
-        starter: Callable[[str], Start] | None = None,
+        starter: Callable[[str], Starter] | None = None,
     ) -> None:
         self.folder = RunFolder(plan)
         self._supervisor = Supervisor(starter, share_path=plan.experiment is None)
@@ -99,9 +99,8 @@ class Launcher:
             with self.killing_on_error():
                 self.wait_until(lambda: machine.is_over)
         finally:
-            patience, grace = (0.1, 0.3) if machine.failure else (2, 3)
             with reported_to(self.fail):
-                self._supervisor.close(patience, grace)
+                self._supervisor.close(*machine.time_to_exit)
             self._is_closed.set()
             if self._answering:
                 self._answering.join()
@@ -118,18 +117,17 @@ class Launcher:
         listener = Listener(private, check)
         command = Command(python_command(HOST, str(private)), listener.environment)
         ref = ComponentRef(plan.choices()[role].name if role else HOST, "module", role)
-        log, on_exit = plan.log(role or "loop"), partial(self.control.on_exit, "host", role)
-        with self._event() as machine:
-            self._host_child = self._supervisor.start(command, ref, log, on_exit)
-            machine.started("host", role)
+        log, on_exit = plan.log(role or "loop"), partial(self.control.on_exit, True, role)
+        self.machine.started(True, role)
+        self._host_child = self._supervisor.start(command, ref, log, on_exit)
         self._answering = threading.Thread(target=self._answer_host, args=[listener], daemon=True)
         self._answering.start()
 
     def _answer_host(self, listener: Listener) -> None:
-        with suppress(GlueError):  # the host has died, or the run is over
+        with closing(listener), suppress(GlueError):  # the host has died, or the run is over
             while not self.control.host_has_left:
                 listener.send(self._dispatcher.answer(listener.receive()))
-        listener.close(linger=1)
+            listener.close(linger=1)
 
     def _keep_time(self) -> None:
         now = time.monotonic()

@@ -27,14 +27,18 @@ _TO_CLOSE_AFTER_A_FAILURE = 0.7
 _TO_HEED_TERMINATE = 4.0
 _TURNS: dict[Role | None, int] = {"agent": AGENT, "environment": ENVIRONMENT}
 
-Part = Literal["host", "component"]
-
 
 class Actions(NamedTuple):
     """What the launcher is to do now: tell the user something, or signal the host."""
 
     notice: str = ""
     signal: Literal["terminate", "kill"] | None = None
+
+
+def may_give_up_call(status: RunStatus) -> bool:
+    """Whether the host is to stop waiting for a component. An agent left in a call cannot save."""
+    is_owed_time = status.finishing or (status.unsaved and status.turn == AGENT)
+    return status.stop == STOP_NOW and not is_owed_time
 
 
 class OutcomeMachine:
@@ -45,15 +49,15 @@ class OutcomeMachine:
         self.failure: GlueError | None = None
         self._status, self.hosted, self._timeout = status, hosted, timeout
         self._introduced: set[Role] = set()
-        self._host_runs = self._experiment_runs = self._was_killed = self._has_terminated = False
+        self._host_runs = self._experiment_runs = self.was_killed = False
         self._may_save = True
         self._notices: set[str] = set()
         self._now = self._call_began = self._stop_began = self._episode_from = self._last_busy = 0.0
         self._call = status.current_call()
         self._update_at_stop: tuple[int, ...] | None = None
 
-    def started(self, part: Part, role: Role | None) -> None:
-        self._host_runs |= part == "host"
+    def started(self, is_host: bool, role: Role | None) -> None:
+        self._host_runs |= is_host
         self._experiment_runs |= role == "experiment"
 
     def introduced(self, role: Role) -> None:
@@ -85,16 +89,18 @@ class OutcomeMachine:
         if self.outcome == "running":
             self._become("done")
 
-    def exited(self, part: Part, role: Role | None, fault: GlueError | None, clean: bool) -> None:
+    def exited(
+        self, is_host: bool, role: Role | None, fault: GlueError | None, clean: bool
+    ) -> None:
         """`fault` tells how the process exited, and is None if glue had asked it to."""
-        if part == "host":
+        if is_host:
             self._host_runs = self._may_save = False
         self._experiment_runs &= role != "experiment"
-        if fault is None or self._was_killed or self.outcome == "interrupted":
+        if fault is None or self.was_killed or self.outcome == "interrupted":
             return
         if clean and role == "experiment" and role in self._introduced:
             self.finished()
-        elif not (clean and part == "host" and self.outcome != "running"):
+        elif not (clean and is_host and self.outcome != "running"):
             self.failed(self._status.add_position(self._attribute_exit(fault, role)))
 
     def signalled(self) -> None:
@@ -104,7 +110,7 @@ class OutcomeMachine:
 
     def killed(self) -> None:
         """The user will not wait, and so every process is about to be killed."""
-        self._was_killed = True
+        self.was_killed = True
         if self.outcome == "running" or (self.outcome == "done" and self._status.unsaved):
             self._become("interrupted")
 
@@ -124,6 +130,11 @@ class OutcomeMachine:
                 return True
         awaits_experiment = self._experiment_runs and self.outcome in ("running", "done")
         return not (self._host_runs or awaits_experiment)
+
+    @property
+    def time_to_exit(self) -> tuple[float, float]:
+        """The seconds that such a process gets before it is terminated, and then before a kill."""
+        return (0.1, 0.3) if self.failure else (2, 3)
 
     def _become(self, outcome: Outcome) -> None:
         self.outcome, status = outcome, self._status
@@ -164,8 +175,7 @@ class OutcomeMachine:
             # It may be stuck in an environment of its own process, which terminating breaks out of.
             if now - self._last_busy > patience + _TO_HEED_TERMINATE:
                 return Actions(signal="kill")
-            if now - self._last_busy > patience and not self._has_terminated:
-                self._has_terminated = True
+            if now - self._last_busy > patience:
                 return Actions(signal="terminate")
         return Actions()
 

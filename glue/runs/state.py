@@ -17,7 +17,7 @@ from ..results.manifest import Cause, spans
 from ..results.recorder import EpisodeLog, RecorderState
 from .checkpoints import Checkpointer
 from .components import AnyHandle, RunComponents
-from .evaluation import Evaluator, Instance
+from .evaluation import EvaluationTask, Evaluator
 from .restoring import Restorer
 
 _STEPS_WITH_NO_END = 2_000_000
@@ -58,7 +58,7 @@ class RunState:
             components.control.introduce(role="agent", component=components.agent.record)
         self._connect(env)
         # Sending to the agent copies too. But metrics are asked for first, and may change an array.
-        is_hosted = isinstance(components.env, InProcessHandle) and self.plan.hosted_role()
+        is_hosted = isinstance(components.env, InProcessHandle) and components.hosted
         if is_hosted and "metrics" not in env.capabilities:
             env.stop_copying()
         if self.plan.resume and is_first:
@@ -120,7 +120,7 @@ class RunState:
         self._begin_phase("swap", {"agent": agent.record})
 
     @contextmanager
-    def evaluating(self) -> Iterator[Instance]:
+    def evaluating(self) -> Iterator[EvaluationTask]:
         """Freeze the agent, and put the instance of the task that evaluates it in the loop."""
         self.require_pause()
         agent, was_frozen = self.loop.agent, self.loop.agent.frozen

@@ -14,7 +14,7 @@ from ..components.fingerprint import digest, digests, named_files
 from ..components.handle import LinkedHandle
 from ..core import parameters
 from ..core.errors import GlueError, ParameterError
-from ..core.order import RULES
+from ..core.order import COMPONENT_CALLS
 from ..core.spec import TaskSpec
 from ..core.values import plain
 from ..protocol.codec import Buffer, Encoded, unpack
@@ -27,12 +27,7 @@ from .listener import ClientSession
 
 _SERVERS_OWN = {"configure", "lane", "bye"}
 _NOT_FOR_CALLERS = {"stream", "defaults"}
-
-_COMPONENTS_CALLS = {
-    *RULES,
-    *("batch_init", "batch_start", "batch_step"),
-    *("generators_seed", "generators_save", "generators_load", "dependencies"),
-}
+_PASSED_ON = (*COMPONENT_CALLS, "generators_", "dependencies")
 
 
 class ServedComponent:
@@ -84,6 +79,8 @@ class KeptAgent(ServedComponent):
 
     can_be_handed_over = False
     _added = _SERVERS_OWN | {"kept"}
+    _task: TaskSpec | None = None
+    _reply: Any = None
 
     def __init__(self, handle: LinkedHandle[Any], cli_params: Mapping[str, str]) -> None:
         super().__init__(handle, cli_params)
@@ -104,14 +101,14 @@ class KeptAgent(ServedComponent):
 
     def agent_init(self, spec: Any, seed: Any) -> Any:
         task, call = TaskSpec.from_data(spec), self.handle.caller.call
-        if not self.reusable:
-            self._initialised = plain(call("agent_init", {"spec": spec, "seed": seed}))
+        if self._task is None:
+            self._reply = plain(call("agent_init", {"spec": spec, "seed": seed}))
             self._task, self.reusable = task, True
         else:
             self._task.require_fit(task, "the kept agent", self._own.capabilities)
             if "freeze" in self._own.capabilities:
                 call("agent_freeze", {"frozen": False})
-        return self._initialised
+        return self._reply
 
     def agent_cleanup(self) -> None:
         """It would lose what it has learned."""
@@ -127,7 +124,6 @@ class Relay(Dispatcher):
         super().__init__(own, self._note_error)
         self._session, self._served, self._handle = session, served, served.handle
         self._may_hand_over, self._is_handed_over = may_hand_over, False
-        self._passed_on = _COMPONENTS_CALLS - own.keys()
         self._over = False
         self._loss: GlueError | None = None
 
@@ -149,7 +145,7 @@ class Relay(Dispatcher):
     def answer(self, request: Buffer) -> Encoded:
         number, call = id_and_call(request)
         try:
-            if call and call in self._passed_on:
+            if call and call.startswith(_PASSED_ON) and call not in self.handlers:
                 return self._handle.caller.relay(call, request)
             if call == "lane" and self._may_hand_over and self._served.can_be_handed_over:
                 reply = self._handle.caller.relay(call, request)

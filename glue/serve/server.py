@@ -4,6 +4,7 @@ The front end is never inside a step itself, so it can always tell a second call
 """
 
 import sys
+from functools import partial
 from time import monotonic
 
 from ..components.handle import Options, open_component
@@ -31,9 +32,11 @@ class Server:
         options: Options,
         keep: bool,
     ) -> None:
-        self._ref, self._socket, self._spawner = ref, socket, spawner
-        self._timeout, self._keep, self._defaults = timeout, keep, options.cli_params
-        self._options = options._replace(cli_params={}, idle=self._during_call)
+        self._socket, self._keep, self._defaults = socket, keep, options.cli_params
+        options = options._replace(cli_params={}, idle=self._during_call)
+        self._open = partial(open_component, ref, {}, spawner, timeout, options)
+        # A call can only be timed or traced if it passes through here.
+        self._may_hand_over = not (timeout or options.trace)
         self._session: ClientSession | None = None
         self._fault: GlueError | None = None
         self._caller_left_at: float | None = None
@@ -63,8 +66,7 @@ class Server:
         _say("a session began")
         self._session, self._caller_left_at = session, None
         try:
-            # A call can only be timed or traced if it passes through here.
-            Relay(session, self._served, not (self._timeout or self._options.trace)).run()
+            Relay(session, self._served, self._may_hand_over).run()
         except GlueError as error:
             _say("the caller vanished" if isinstance(error, DisconnectedError) else str(error))
         self._session = None
@@ -102,7 +104,7 @@ class Server:
             self._fault = error
 
     def _start(self) -> None:
-        self._handle = open_component(self._ref, {}, self._spawner, self._timeout, self._options)
+        self._handle = self._open()
         self._served = (KeptAgent if self._keep else ServedComponent)(self._handle, self._defaults)
         self._fault = None
 

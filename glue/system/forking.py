@@ -22,6 +22,7 @@ import msgspec
 from .processes import Command, ProcessGroup, python_command
 
 _LONGEST_REQUEST = 1 << 18
+_TO_END_THREADS = 0.1
 _PREAMBLE = len(python_command("")) - 1
 
 
@@ -137,6 +138,12 @@ def _run(request: _Request, reports: int, stdout: int, stderr: int) -> None:
         status = 0
     except BaseException:
         traceback.print_exc()
+    # Python now waits for the user's threads, which may never end, so break into that wait.
+    atexit.register(setattr, sys, "unraisablehook", sys.unraisablehook)
+    sys.unraisablehook = lambda interruption: None
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, _TO_END_THREADS)
+    atexit.register(signal.setitimer, signal.ITIMER_REAL, 0)
 
 
 def _exit_quickly(status: int) -> None:

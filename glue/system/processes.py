@@ -36,11 +36,14 @@ class ProcessGroup:
     """A child process and all that it starts. A signal after `wait` has returned does nothing."""
 
     def __init__(self, pid: int) -> None:
-        self.pid, self._is_reaped = pid, False
+        self.pid, self._is_reaped, self._is_terminated = pid, False, False
         self._lock = threading.RLock()
 
     def terminate(self) -> None:
-        self._signal(signal.SIGTERM)
+        """Ask it, once, to clean up and exit."""
+        if not self._is_terminated:
+            self._is_terminated = True
+            self._signal(signal.SIGTERM)
 
     def kill(self) -> None:
         self._signal(signal.SIGKILL)
@@ -55,7 +58,7 @@ class ProcessGroup:
                 os.killpg(self.pid, number)
 
 
-Start = Callable[[Command, int, int], ProcessGroup]
+Starter = Callable[[Command, int, int], ProcessGroup]
 """Starts a command with the given standard output and error, or raises OSError."""
 
 
