@@ -6,6 +6,8 @@ import time
 
 import pytest
 
+import glue
+
 from .support import column, foreign, goes_on, manifest, part, rows, until, wait_for_line
 
 WALK, DIARY = part("tasks:Walk"), part("players:Diary")
@@ -292,3 +294,10 @@ def test_a_second_signal_during_the_last_cleanup_keeps_the_finished_run(space):
     run.send_signal(signal.SIGINT)
     space.finish(run, 130)
     assert manifest("out/seed-0")["outcome"] == "done"
+
+
+def test_a_component_that_dies_as_it_is_swapped_in_is_blamed_for_its_start_up(space):
+    with glue.launch(DIARY, WALK) as session:
+        session.rl_init(), session.rl_episode()
+        with pytest.raises(glue.GlueError, match=r"environment \(start-up.*status 3"):
+            session.swap(env=part("tasks:Broken"), params={"how": "vanish", "when": "start-up"})

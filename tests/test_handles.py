@@ -97,6 +97,33 @@ def test_an_option_that_cannot_work_is_refused(space, keywords, complaint):
         glue.gym.make("chain", **keywords)
 
 
+def test_after_a_failure_a_vector_says_that_it_is_closed(space):
+    envs = glue.gym.make_vec(BROKEN, 1, how="raise")
+    with pytest.raises(glue.GlueError, match="my own mistake"):
+        [envs.reset(seed=seed) and envs.step([0]) and envs.step([0]) for seed in range(3)]
+    for call in (envs.reset, lambda: envs.step([0])):
+        with pytest.raises(glue.GlueError, match="make it again"):
+            call()
+
+
+def test_a_failed_cleanup_is_shown(space, capsys):
+    space.write("talker.py", TALKER + "    def env_cleanup(self): raise OSError('unwritten')")
+    with_make("talker.py:Alone")
+    assert "(env_cleanup): raised OSError: unwritten" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "complaint"),
+    [
+        (["chain", "--log", "absent/a.log"], 1, "glue: cannot write absent/a.log"),
+        (["ipc://env", "--log", "a.log"], 2, "glue: a log needs a process"),
+        (["chain", "--timeout", "nan"], 2, "glue: the timeout must be above 0"),
+    ],
+)
+def test_check_does_not_blame_the_component_for_an_option(space, arguments, status, complaint):
+    assert space.glue("check", *arguments, status=status).stderr.startswith(complaint)
+
+
 def test_check_logs_and_traces(space):
     space.write("talker.py", TALKER.replace("return glue.Step(1.0, 0, True)", "return None"))
     result = space.glue("check", "talker.py:Talker", "--trace", "--log", "task.log", status=1)

@@ -313,3 +313,12 @@ def test_an_evaluation_that_is_broken_off_is_not_saved_as_training(space):
     run.send_signal(signal.SIGINT)
     space.finish(run, 130)
     assert read_agent(run.folder).steps == 3
+
+
+def test_an_agent_is_saved_before_a_swap_can_fail(space):
+    space.write("messy.py", "import parts\nclass Messy(parts.Counter): agent_cleanup = None")
+    with glue.launch("messy.py", "parts.py", env_params={"length": 5}, out="out") as session:
+        session.rl_init(), session.rl_episodes(2)
+        with pytest.raises(glue.GlueError, match="agent_cleanup"):
+            session.swap(agent="random")
+    assert trained("out") == 10

@@ -14,7 +14,7 @@ from glue.core.errors import (
     StorageError,
 )
 from glue.core.status import AGENT, ENVIRONMENT, GO, NOBODY, STOP_NOW, RunStatus
-from glue.runs.outcome import OutcomeMachine
+from glue.runs.outcome import Actions, OutcomeMachine
 
 pytestmark = pytest.mark.quick
 
@@ -185,3 +185,11 @@ def test_a_host_that_is_stuck_in_its_environment_is_terminated_and_then_killed()
         ["terminate"],
         ["terminate", "kill"],
     ]
+
+
+def test_a_finished_run_says_once_that_a_process_lingers_and_leaves_it_alone():
+    run = after([("tick", 60), ("activity", (NOBODY, True, False)), ("finished",)])
+    assert {run.send("tick", 1) for _ in range(9)} == {Actions()}
+    run.does()
+    [(notice, signal)] = filter(any, (run.send("tick", 1) for _ in range(60)))
+    assert ("waiting for a process to exit" in notice, signal) == (True, None)

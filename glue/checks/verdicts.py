@@ -7,7 +7,7 @@ from ..components.cache import ForkPool
 from ..components.fingerprint import warn_if_stale
 from ..components.handle import Options
 from ..components.refs import resolve
-from ..core.errors import GlueError, ParameterError, UsageError
+from ..core.errors import GlueError, ParameterError, StorageError, UsageError
 from .agents import AgentSuite
 from .environments import EnvironmentSuite
 from .suite import CheckContext, Verdict
@@ -19,13 +19,14 @@ def verdicts(name: str, timeout: float, options: Options) -> Iterator[Verdict]:
     ref = resolve(name)
     if ref.form == "attached":
         raise ParameterError("each check needs a new process, so name one that glue can start")
+    options.check_log(ref)
     warn_if_stale(ref.argv)
     with closing(ForkPool()) as forks:
         context = CheckContext(ref, forks.supervisor, timeout, options)
         try:
             with context.open() as handle:
                 hello = handle.hello
-        except UsageError:
+        except (UsageError, StorageError):
             raise
         except GlueError as error:
             remedy = "Follow protocol.md on connecting and hello."

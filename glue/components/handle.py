@@ -22,7 +22,7 @@ from ..transport.remote import dial_server
 from ..transport.waiting import Idle
 from .loading import LoadedClass, load_seeded
 from .records import Choice, ComponentRecord
-from .refs import ComponentRef
+from .refs import EXTERNAL, ComponentRef, check_timeout
 from .spawner import Process, Spawner
 from .trace import Traced, TracedLink
 
@@ -56,6 +56,10 @@ class Options(NamedTuple):
     log: Path | None = None
     idle: Idle = lambda: None
     status: RunStatus | None = None
+
+    def check_log(self, ref: ComponentRef, is_in_process: bool = False) -> None:
+        if self.log and (is_in_process or ref.form in EXTERNAL):
+            raise ParameterError("a log needs a process that glue starts")
 
 
 class ComponentHandle(Generic[_Checked]):
@@ -285,6 +289,7 @@ def open_component(
     """
     if randomness and ref.is_python:
         return InProcessHandle(ref, params, options, randomness)
+    check_timeout(timeout)
     return LinkedHandle(ref, params, options, spawner, timeout)
 
 
@@ -296,10 +301,11 @@ def spawn_connected(
     environment = listener.environment | {"GLUE_SEED": str(options.seed)}
     environment |= {"GLUE_ROLE": ref.role} if ref.role else {}
     try:
-        with attributed_to(ref.role):
-            process = spawner.spawn(ref, environment, options.log)
-    except BaseException:
+        process = spawner.spawn(ref, environment, options.log)
+    except BaseException as error:
         listener.close()
+        if isinstance(error, LostError) and ref.role:
+            error.at(ref.role, "start-up")
         raise
     if process:  # an exit status says more than a closed connection, and follows it closely
         listener.disconnected = lambda: process.wait(_TO_SEE_THE_EXIT) or LostError(_CUT_OFF)

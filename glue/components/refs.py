@@ -40,12 +40,16 @@ class ComponentRef(NamedTuple):
         return self.form in ("registered", "file", "module", "class", "gym")
 
 
+def check_timeout(timeout: float | None) -> None:
+    if timeout is not None and not timeout > 0:
+        raise ParameterError(f"the timeout must be above 0, not {timeout}")
+
+
 def check_transport(transport: str, timeout: float | None) -> None:
     if transport not in get_args(Transport):
         advice = nearest(transport, get_args(Transport))
         raise ParameterError(f"there is no transport {transport!r}; {advice}")
-    if timeout is not None and not timeout > 0:
-        raise ParameterError(f"the timeout must be above 0, not {timeout}")
+    check_timeout(timeout)
     if timeout and transport == "inprocess":
         raise ParameterError("a call cannot be timed out in-process; choose another transport")
 

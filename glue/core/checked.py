@@ -13,6 +13,7 @@ from .conform import Conform, conformer, holds_arrays
 from .errors import (
     COMPONENT_FAULTS,
     BadValueError,
+    CallTimeoutError,
     GlueError,
     IncompatibleError,
     OrderError,
@@ -122,7 +123,8 @@ class CheckedComponent:
         if isinstance(failure, UsageError):
             return failure.at(self.role)
         failure.at(self.role, call)
-        return self._status.add_position(failure) if call.endswith(_IN_AN_EPISODE) else failure
+        is_placed = call.endswith(_IN_AN_EPISODE) or isinstance(failure, CallTimeoutError)
+        return self._status.add_position(failure) if is_placed else failure
 
 
 class CheckedEnvironment(CheckedComponent):

@@ -56,6 +56,9 @@ class RunStatus(ctypes.Structure):
         finally:
             self.finishing -= 1
 
+    def note_start_up(self, role: Role) -> None:
+        setattr(self, "agent_call" if role == "agent" else "env_call", CALLS.index("start-up"))
+
     def latest_call(self, role: Role) -> str:
         return CALLS[self.agent_call if role == "agent" else self.env_call]
 

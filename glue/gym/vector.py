@@ -60,6 +60,7 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
     def reset(
         self, *, seed: int | list[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
+        self._require_open()
         seeds, options = self._seeds(seed), dict(options or {})
         mask = options.pop("reset_mask", None)
         if mask is not None and (self._latest is None or np.shape(mask) != (self.num_envs,)):
@@ -88,6 +89,7 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         if self._latest is None or (self._manual and self._ended.any()):
+            self._require_open()
             raise OrderError("reset must come first, for every copy whose episode has ended")
         items, restarts, count = self._split(actions), self._restarts, self.num_envs
         results = self._exchange(lambda worker, share: worker.step(items[share], restarts))
@@ -112,6 +114,10 @@ class GlueVectorEnv(VectorEnv[Any, Any, Any]):
     def close_extras(self, **keywords: Any) -> None:
         self._latest = None
         self._group.close()
+
+    def _require_open(self) -> None:
+        if self.closed:
+            raise OrderError("it is closed, as it is after any worker fails; make it again")
 
     def _seeds(self, seed: int | list[int | None] | None) -> list[int | None]:
         if seed is None and self._latest is not None:

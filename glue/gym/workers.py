@@ -6,18 +6,17 @@ import secrets
 import sys
 from collections.abc import Callable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..components.handle import TIME_TO_EXIT, ComponentHandle, LinkedHandle, Options, open_component
 from ..components.loading import stop_if_importing
-from ..components.refs import EXTERNAL, Transport, check_transport, plain_params, resolve_object
+from ..components.refs import Transport, check_transport, plain_params, resolve_object
 from ..components.spawner import Supervisor
 from ..core.batch import EnvironmentBatch, Starts, Steps
 from ..core.checked import CheckedEnvironment
-from ..core.errors import GlueError, ParameterError
+from ..core.errors import ParameterError, reported_to
 from ..core.randomness import CopyGroup, SharedProcess
 from ..core.spec import TaskSpec
 from ..protocol.caller import reply_decoder
@@ -55,10 +54,9 @@ class HandleGroup:
         self._component, self._params, self._timeout = component, plain_params(params), call_timeout
         self.ref = resolve_object(component, "environment", transport == "inprocess")
         self._is_in_process = transport == "inprocess" and self.ref.is_python
-        if component_log and (self._is_in_process or self.ref.form in EXTERNAL):
-            raise ParameterError("component_log needs a process that glue starts")
         log = Path(component_log).absolute() if component_log else None
         self._options = Options(seed=seed, shortcuts=transport != "zmq", trace=trace_calls, log=log)
+        self._options.check_log(self.ref, self._is_in_process)
         self._handles: list[ComponentHandle[CheckedEnvironment]] = []
         self._copies, self._supervisor = CopyGroup(), Supervisor(share_path=True)
         self._owner = os.getpid()
@@ -91,7 +89,7 @@ class HandleGroup:
         atexit.unregister(self.close)
         self.threads.shutdown()
         while self._handles:
-            with suppress(GlueError):  # a process that has died has nothing to clean up
+            with reported_to(lambda error: print(f"glue: {error}", file=sys.stderr)):
                 self._handles.pop().close(wait=False)
         self._supervisor.close(*TIME_TO_EXIT)
 

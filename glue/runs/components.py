@@ -55,6 +55,7 @@ class RunComponents:
     @contextmanager
     def opening(self, role: Role, choice: Choice, seed: int, label: str) -> Iterator[AnyHandle]:
         """One more component, which is closed again if it or the body refuses."""
+        self.status.note_start_up(role)
         handle = self._open(role, choice, seed, label)
         try:
             self.configure(handle)

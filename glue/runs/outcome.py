@@ -25,6 +25,8 @@ _TO_END_THE_EPISODE = 1.0
 _TO_END_THE_CALL = 2.0
 _TO_CLOSE_AFTER_A_FAILURE = 0.7
 _TO_HEED_TERMINATE = 4.0
+_LINGERING = "a process to exit, which a thread that it started may be preventing"
+_TO_STOP = "Ctrl-C twice stops at once."
 _TURNS: dict[Role | None, int] = {"agent": AGENT, "environment": ENVIRONMENT}
 
 
@@ -51,7 +53,7 @@ class OutcomeMachine:
         self._introduced: set[Role] = set()
         self._host_runs = self._experiment_runs = self.was_killed = False
         self._may_save = True
-        self._notices: set[str] = set()
+        self._announced = {""}
         self._now = self._call_began = self._stop_began = self._episode_from = self._last_busy = 0.0
         self._call = status.current_call()
         self._update_at_stop: tuple[int, ...] | None = None
@@ -119,7 +121,12 @@ class OutcomeMachine:
         self._now += seconds
         self._status.wake = 1
         self._time_the_call()
-        return self._stop_the_host() if self.outcome in ("interrupted", "failed") else Actions()
+        if self.outcome in ("interrupted", "failed"):
+            return self._stop_the_host()
+        if self.outcome == "running" or self._status.finishing or self.is_over:
+            self._last_busy = self._now
+        # What lingers may be writing the user's own files, so it is not for glue to end.
+        return self._announce(_LINGERING if self._now - self._last_busy > _TO_END_THE_CALL else "")
 
     @property
     def is_over(self) -> bool:
@@ -170,7 +177,7 @@ class OutcomeMachine:
             self._status.stop = STOP_NOW
         if self._is_busy():
             self._last_busy = now
-            return Actions(self._new_notice() if now - self._stop_began > patience else "")
+            return self._announce(self._work() if now - self._stop_began > patience else "")
         if self._host_runs and (self._owes_a_save() or not failed):
             # It may be stuck in an environment of its own process, which terminating breaks out of.
             if now - self._last_busy > patience + _TO_HEED_TERMINATE:
@@ -189,16 +196,17 @@ class OutcomeMachine:
             return bool(status.finishing) or status.turn != ENVIRONMENT
         return bool(status.finishing) and self.outcome != "failed"  # cleanups, after Ctrl-C
 
-    def _new_notice(self) -> str:
+    def _work(self) -> str:
         status = self._status
-        what = "the agent to be saved" if self._owes_a_save() else "the components to clean up"
         if status.turn == AGENT and not status.finishing:
-            what = f"the agent to finish {status.latest_call('agent')}, so that it can be saved"
-        if what in self._notices:
-            return ""
-        self._notices.add(what)
-        if self.outcome == "failed":
-            return (
-                f"The run has failed, and glue is waiting for {what}; Ctrl-C twice stops at once."
-            )
-        return f"glue is waiting for {what}; another Ctrl-C stops at once."
+            return f"the agent to finish {status.latest_call('agent')}, so that it can be saved"
+        return "the agent to be saved" if self._owes_a_save() else "the components to clean up"
+
+    def _announce(self, what: str) -> Actions:
+        if what in self._announced:
+            return Actions()
+        self._announced.add(what)
+        if self.outcome == "interrupted":
+            return Actions(f"glue is waiting for {what}; another Ctrl-C stops at once.")
+        so_far = "has failed" if self.failure else "is done"
+        return Actions(f"The run {so_far}, and glue is waiting for {what}; {_TO_STOP}")

@@ -114,6 +114,7 @@ class RunState:
         if rehearse:
             self.components.close_one(agent)
             return
+        self.checkpointer.save_agent(final=False)  # in case the run fails before the next can save
         self.components.close_one(self.components.agent)
         self.components.agent, self.loop.agent, self._restorer.agent = agent, agent.checked, None
         self._connect(self._env)

@@ -9,7 +9,7 @@ from time import monotonic
 
 from ..components.handle import Options, open_component
 from ..components.refs import ComponentRef
-from ..components.spawner import Spawner
+from ..components.spawner import Supervisor
 from ..core.errors import BusyError, GlueError, OrderError, StoppedError
 from ..protocol.codec import Buffer
 from ..protocol.dispatcher import id_and_call, refusal
@@ -27,17 +27,18 @@ class Server:
         self,
         ref: ComponentRef,
         socket: ServerSocket,
-        spawner: Spawner,
+        supervisor: Supervisor,
         timeout: float | None,
         options: Options,
         keep: bool,
     ) -> None:
         self._socket, self._keep, self._defaults = socket, keep, options.cli_params
         options = options._replace(cli_params={}, idle=self._during_call)
-        self._open = partial(open_component, ref, {}, spawner, timeout, options)
+        self._open = partial(open_component, ref, {}, supervisor, timeout, options)
         # A call can only be timed or traced if it passes through here.
         self._may_hand_over = not (timeout or options.trace)
         self._session: ClientSession | None = None
+        self._supervisor = supervisor
         self._fault: GlueError | None = None
         self._caller_left_at: float | None = None
         self._start()
@@ -70,6 +71,8 @@ class Server:
         except GlueError as error:
             _say("the caller vanished" if isinstance(error, DisconnectedError) else str(error))
         self._session = None
+        if failure := self._supervisor.log_failure:
+            _say(failure.message)
         _say("the session ended")
         if self._handle.caller.unanswered or not self._served.reusable:
             self._restart()
@@ -96,6 +99,9 @@ class Server:
 
     def _restart(self) -> None:
         """A new process for each session, so that nothing leaks from one run to the next."""
+        if self._served.reusable:
+            _say("the kept agent has lost what it had learned")
+            self._served.reusable = False
         self._handle.close()
         try:
             self._start()

@@ -49,7 +49,7 @@ class Connection:
             if self.connected:
                 raise LostError(f"it connected, but did not answer in {seconds:g} s")
             raise LostError(
-                f"it never connected in {seconds:g} s (--timeout sets this). It must connect to "
+                f"it never connected in {seconds:g} s (a timeout sets this). It must connect to "
                 "$GLUE_ADDRESS, with $GLUE_SECRET as its routing id"
             )
         for event, descriptor in self.socket.events():
