@@ -90,12 +90,10 @@ class MessageEncoder:
             if isinstance(error, OverflowError | UnicodeEncodeError):
                 raise BadValueError(f"a value cannot be sent: {error}") from None
             raise
-        encoded: Encoded = data
-        size = len(data)
-        if self._large:
-            encoded = self._fill_gaps(data) or pack(message)
-            size = size_of(encoded)
-        if size > self._limit:
+        if not self._large and len(data) <= self._limit:
+            return data
+        encoded: Encoded = self._fill_gaps(data) or pack(message)
+        if (size := size_of(encoded)) > self._limit:
             raise LimitError(f"a message of {size:,} bytes is over {MESSAGE_LIMIT}")
         return encoded
 

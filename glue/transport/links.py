@@ -6,8 +6,8 @@ from pathlib import Path
 
 from ..core.errors import UnsupportedError
 from ..core.values import MAX_MESSAGE_BYTES
-from ..protocol.caller import Caller, Link
-from ..protocol.codec import Buffer, Encoded
+from ..protocol.caller import Caller
+from ..protocol.codec import Encoded
 from ..protocol.dispatcher import Dispatcher
 from ..system.ipc import UNAVAILABLE, named_for_now
 from .lane import HEADER_BYTES, Lane, semaphore_names
@@ -21,7 +21,7 @@ class _End:
     def __init__(self, fallback: FallbackLink) -> None:
         self._fallback = fallback
         self.shortcut: Lane | Stream | None = None
-        self._channel: Link = fallback
+        self._send, self.receive = fallback.send, fallback.receive
 
     def close(self, linger: float = 0) -> None:
         self._switch_to(None)
@@ -30,7 +30,8 @@ class _End:
     def _switch_to(self, shortcut: Lane | Stream | None) -> None:
         if self.shortcut:
             self.shortcut.close()
-        self.shortcut, self._channel = shortcut, shortcut or self._fallback
+        self.shortcut, channel = shortcut, shortcut or self._fallback
+        self._send, self.receive = channel.send, channel.receive
 
 
 class CallingEnd(_End):
@@ -45,10 +46,7 @@ class CallingEnd(_End):
         if self._wanted:  # a lane can only be replaced between calls
             size, self._wanted, self._last_overflow = self._wanted, 0, 0
             self._replace_lane(min(size + size // 8, MAX_MESSAGE_BYTES))
-        self._channel.send(request)
-
-    def receive(self) -> Buffer:
-        return self._channel.receive()
+        self._send(request)
 
     def open_lane(self, prefix: str) -> None:
         """`prefix` begins the names of its lanes, so that a guardian can find them."""
@@ -92,7 +90,7 @@ class AnsweringEnd(_End):
 
     def answer(self) -> None:
         """Wait for one request, and reply to it."""
-        self._channel.send(self._dispatcher.answer(self._channel.receive()))
+        self._send(self._dispatcher.answer(self.receive()))
         if self._agreed is not None:
             self._switch_to(self._agreed)
             self._agreed = None
