@@ -19,7 +19,7 @@ test: lint toolchains
 
 # The two halves run side by side.
 quick: .venv/dev
-	$(MAKE) -j2 lint quick-tests
+	$(MAKE) --no-print-directory -j2 lint quick-tests
 
 quick-tests:
 	$(BIN)/pytest -n 2 -q -m quick
