@@ -2,11 +2,11 @@
 
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from unittest import mock
 
 from .commands import GLUE
@@ -22,12 +22,12 @@ _IPC, _TCP = "ipc://{}/socket", "tcp://127.0.0.1:*"
 def served(
     play: Callable[[str], Contender], address: str, *component: str, curve: bool = True
 ) -> Iterator[Burst]:
-    program = [GLUE] if curve else [sys.executable, "-m", "benchmarks.plain_tcp"]
+    path = {} if curve else {"PYTHONPATH": str(Path(__file__).with_name("plain_tcp"))}
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.dict(os.environ, GLUE_KEYS=folder),
+        mock.patch.dict(os.environ, path, GLUE_KEYS=folder),
         subprocess.Popen(
-            [*program, "serve", *(component or [TASK]), "--bind", address.format(folder)],
+            [GLUE, "serve", *(component or [TASK]), "--bind", address.format(folder)],
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,
@@ -52,6 +52,6 @@ def measure() -> Iterator[Row]:
         yield race(f"served: {kind}", ours, async_vector_env(observations=kind), 1)
         ours = served(partial(episodes, steps=steps, observations=kind), _IPC, AGENT, "--keep")
         yield race(f"kept agent: {kind}", ours, async_vector_env(observations=kind), 1)
-    for case, agent in (("with", AGENT), ("without", "benchmarks.plain_tcp:Agent")):
-        ours = served(partial(episodes, agent, transport="zmq"), _TCP, curve=case == "with")
+    for case in ("with", "without"):
+        ours = served(partial(play, transport="zmq"), _TCP, curve=case == "with")
         yield race(f"every step by TCP, {case} CURVE", ours, dm_env_rpc(), 5)
