@@ -1,11 +1,9 @@
 """How a run ends. This is the only place that decides it, and it does no I/O.
 
-                    finished                  a fault
-        running ---------------> done ----------------------+
-           |                      | killed before the save  v
-           |      signalled       v           a fault     failed
-           +---------------> interrupted -----------------> ^
-           +------------------------------------------------+
+    running  ->  done           the experiment finished
+    running  ->  interrupted    a signal came
+    done     ->  interrupted    it was killed before the agent was saved
+    any      ->  failed         there was a fault
 
 The first fault is the run's failure, since later ones follow from it. An exit is a fault unless
 glue asked for it, or it is the clean exit of a process that has finished its work. Once a run is

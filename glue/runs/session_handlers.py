@@ -78,7 +78,7 @@ class SessionHandlers:
         loop, log = self._loop, self._log
         loop.env.check_order("start")
         if until_solved and log.phase.criterion is None:
-            raise ParameterError("neither the task nor rl_criterion has said what solves it")
+            raise ParameterError("the task does not say what counts as solved; call rl_criterion")
 
         def play() -> Iterator[bool]:
             left, limit = step_budget, max_steps or self._default_limit()
