@@ -9,7 +9,7 @@ import glue
 import glue.gym
 from glue.core.errors import CallTimeoutError, LostError
 
-from .support import foreign, part, until
+from .support import foreign, part, until, wait_for_line
 
 BROKEN = part("tasks:Broken")
 TALKER = """
@@ -135,7 +135,7 @@ def test_a_server_logs_and_traces_a_caller_on_its_own_host(space):
     space.write("talker.py", TALKER)
     server = space.serve("talker.py:Talker", "ipc://env", "--trace", "--log", "task.log")
     with_make(server.address, timeout=7)
-    until(lambda: "  -> env_step(action=1)\n" in server.stderr.readline())
+    wait_for_line(server, "  -> env_step(action=1)\n")
     assert until((space.path / "task.log").read_text).startswith("made with 7")
 
 
@@ -143,5 +143,5 @@ def test_a_server_times_a_call_out_and_serves_the_next_caller(space, transport):
     server = space.serve(BROKEN, "ipc://env", "-p", "how=hang", "--timeout", 2)
     result = space.run("random", server.address, "--transport", transport, status=1)
     assert "environment (env_step, episode 3, step 2): no reply within the timeout" in result.stderr
-    until(lambda: "session ended" in server.stderr.readline())
+    wait_for_line(server, "session ended")
     space.run("random", server.address, "-x", "episodes=2")

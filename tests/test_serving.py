@@ -25,6 +25,7 @@ from .support import (
     rows,
     tables,
     until,
+    wait_for_line,
 )
 
 WALK, DIARY = part("tasks:Walk"), part("players:Diary")
@@ -64,7 +65,7 @@ def test_a_second_caller_is_refused_while_the_first_is_on_a_lane(space):
         with pytest.raises(BusyError):
             glue.launch(*names(server.address))
         first.kill()
-        until(lambda: "session ended" in server.stderr.readline())  # noqa: B023
+        wait_for_line(server, "session ended")
         assert len(rows(space.run(*names(server.address), "-x", "episodes=2").folder)) == 2
 
 
@@ -96,7 +97,7 @@ def test_a_second_caller_is_refused_even_in_a_long_step_until_the_first_vanishes
     with pytest.raises(BusyError):
         glue.launch("random", server.address)
     first.kill()
-    until(lambda: "session ended" in server.stderr.readline())
+    wait_for_line(server, "session ended")
     assert len(rows(space.run("random", server.address, "-x", "episodes=2").folder)) == 2
 
 
@@ -246,7 +247,7 @@ def test_a_cut_cable_is_noticed_at_both_ends(space, two_hosts, moment):
     run = space.begin("random", server.address, *endless, program=near, episodes=2)
     set_cable("down")
     assert "its connection closed" in space.finish(run, 1).stderr
-    until(lambda: "session ended" in server.stderr.readline())
+    wait_for_line(server, "session ended")
     set_cable("up")
     assert (
         manifest(space.run("random", server.address, "-x", "episodes=2", program=near).folder)[

@@ -284,8 +284,8 @@ def open_component(
     """Start a component, and return without waiting for it, so that several start side by side.
 
     A call that takes longer than `timeout` seconds fails, as does a program that takes longer to
-    connect. Given the `randomness` that it is to draw on, a Python component
-    runs in this process instead, where no call can be timed out.
+    connect. Given the `randomness` that it is to draw on, a Python component runs in this process
+    instead, where no call can be timed out.
     """
     if randomness and ref.is_python:
         return InProcessHandle(ref, params, options, randomness)

@@ -51,9 +51,8 @@ class Checkpointer:
             self._write_checkpoint()
         elif self._tried is not self._run.agent and self._loop.steps:
             self._tried = self._run.agent
-            if (
-                self._destination()
-            ):  # so that a fault in saving shows now, and not after all the training
+            # Once, so that a fault in saving shows now, and not after all the training.
+            if self._destination():
                 with self._status.uninterrupted():
                     self._loop.agent.save()
 

@@ -86,10 +86,8 @@ class RunComponents:
         if self._watch is None:
             return
         own = (self._spawner.folder, keys.folder(), self.plan.load_agent or self._spawner.folder)
-        with (
-            self.status.uninterrupted(),
-            suppress(StoppedError, LostError),
-        ):  # the launcher has gone
+        # Either error means that the launcher has gone.
+        with self.status.uninterrupted(), suppress(StoppedError, LostError):
             found = self._watch.take_unreported()
             for path in list(found.files):
                 if any(Path(path).is_relative_to(os.path.abspath(folder)) for folder in own):

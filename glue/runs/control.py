@@ -29,11 +29,8 @@ class Control:
         event: Callable[[], AbstractContextManager[OutcomeMachine]],
     ) -> None:
         self._folder, self._supervisor, self._event = folder, supervisor, event
-        self.depend, self.upgrades, self.set_phases = (
-            folder.depend,
-            folder.upgrades,
-            folder.set_phases,
-        )
+        self.depend, self.upgrades = folder.depend, folder.upgrades
+        self.set_phases = folder.set_phases
         self.script_environment: dict[str, str] = {}  # for a script that is itself the experiment
         self.host_has_left = False
         self._children: dict[int, Child] = {}

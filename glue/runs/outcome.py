@@ -51,7 +51,7 @@ class OutcomeMachine:
         self._introduced: set[Role] = set()
         self._host_runs = self._experiment_runs = self.was_killed = False
         self._may_save = True
-        self._announced = {""}
+        self._announced: set[str] = set()
         self._now = self._call_began = self._stop_began = self._episode_from = self._last_busy = 0.0
         self._call = status.current_call()
         self._update_at_stop: tuple[int, ...] | None = None
@@ -138,7 +138,7 @@ class OutcomeMachine:
 
     @property
     def time_to_exit(self) -> tuple[float, float]:
-        """The seconds that such a process gets before it is terminated, and then before a kill."""
+        """Once it is over: the seconds until a process is terminated, and then until a kill."""
         return (0.1, 0.3) if self.failure else (2, 3)
 
     def _become(self, outcome: Outcome) -> None:
@@ -201,7 +201,7 @@ class OutcomeMachine:
         return "the agent to be saved" if self._owes_a_save() else "the components to clean up"
 
     def _announce(self, what: str) -> Actions:
-        if what in self._announced:
+        if not what or what in self._announced:
             return Actions()
         self._announced.add(what)
         if self.outcome == "interrupted":

@@ -43,8 +43,8 @@ def misbehave(how):
 class Walk(glue.Environment):
     """Counts its steps, and pays the action."""
 
-    def __init__(self, length: int = 3, pause: float = 0, label: str = ""):
-        self.length, self.pause, self.label = length, pause, label
+    def __init__(self, length: int = 3, label: str = ""):
+        self.length, self.label = length, label
 
     def env_init(self, seed):
         self.seed = seed
@@ -55,7 +55,6 @@ class Walk(glue.Environment):
         return 0
 
     def env_step(self, action):
-        time.sleep(self.pause) if self.pause else None
         self.position += 1
         return glue.Step(action, self.position, self.position == self.length)
 
