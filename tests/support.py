@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
@@ -59,7 +60,12 @@ def until(condition, seconds=60):
 
 
 def wait_for_line(process, words):
-    until(lambda: words in process.stderr.readline() or process.poll() is not None)
+    with ThreadPoolExecutor(1) as reader:
+        try:
+            assert reader.submit(any, (words in line for line in process.stderr)).result(60)
+        except TimeoutError:
+            process.kill()
+            raise
     assert process.poll() is None
 
 

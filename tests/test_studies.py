@@ -7,6 +7,7 @@ import sys
 from contextlib import closing
 
 import numpy as np
+import psutil
 import pytest
 
 import glue
@@ -197,7 +198,8 @@ def test_run_again_a_study_does_only_what_is_missing_or_changed(space):
     hold = space.write("hold", "")
     first = space.start("study", study, "--jobs", 1)
     until(done)
-    first.send_signal(signal.SIGINT)
+    # Any thread may be the one that takes a signal, so send it to one that is not the main one.
+    os.kill(psutil.Process(first.pid).threads()[1].id, signal.SIGINT)
     wait_for_line(first, "stopping")
     hold.unlink()
     space.finish(first, 130)

@@ -3,7 +3,7 @@
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
@@ -20,6 +20,7 @@ from ..results.manifest import Manifest
 from ..results.tensorboard import live_curves
 from ..runs.launcher import Launcher
 from ..runs.plan import Plan, require_resumable
+from ..transport.waiting import TICK
 
 Components = Mapping[Role, ComponentRecord]
 
@@ -121,8 +122,12 @@ class Pool:
     def run(self, jobs: Sequence[Job], finished: Finished) -> None:
         waiting, size = deque(jobs), min(self._size, len(jobs))
         with ThreadPoolExecutor(max(1, size)) as threads:
-            for work in [threads.submit(self._work, n, waiting, finished) for n in range(size)]:
-                work.result()
+            works = [threads.submit(self._work, n, waiting, finished) for n in range(size)]
+            # Signal handlers run only here, and a signal that another thread takes wakes nobody.
+            while wait(works, TICK).not_done:
+                pass
+        for work in works:
+            work.result()
 
     def interrupt(self) -> None:
         self._stopping = True
