@@ -1,5 +1,6 @@
 """What the built-in agents share: reading a task spec and info, and random streams."""
 
+import math
 import random
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any
@@ -11,6 +12,8 @@ import glue
 
 Info = Mapping[str, Any] | None
 Key = Callable[[Any], Hashable]
+
+_LARGEST_BOX = 1000  # above this it is a picture, and a table of those would only fill the memory
 
 
 def discrete_actions(spec: glue.TaskSpec) -> tuple[int, int]:
@@ -28,10 +31,12 @@ def is_countable(space: spaces.Space[Any]) -> bool:
 
 def table_key(space: spaces.Space[Any]) -> Key:
     """A function from an observation to its key in a table."""
-    if not is_countable(space):
+    is_box = isinstance(space, spaces.Box)
+    if isinstance(space, glue.Undeclared) or (is_box and not _is_small_and_whole(space)):
         raise glue.IncompatibleError(
             "it keeps a table, so it needs observations that are Discrete, MultiDiscrete, "
-            "MultiBinary or Text, alone or in a Tuple or Dict"
+            f"MultiBinary, Text or a Box of up to {_LARGEST_BOX:,} integers, alone or in a Tuple "
+            "or Dict"
         )
     if isinstance(space, spaces.Dict):
         names, keys = list(space), [table_key(part) for part in space.values()]
@@ -44,6 +49,10 @@ def table_key(space: spaces.Space[Any]) -> Key:
         keys = [table_key(part) for part in space]
         return lambda observation: tuple(k(o) for k, o in zip(keys, observation, strict=True))
     return _itself if isinstance(space, spaces.Discrete | spaces.Text) else np.ndarray.tobytes
+
+
+def _is_small_and_whole(box: spaces.Space[Any]) -> bool:
+    return np.dtype(box.dtype).kind in "biu" and math.prod(box.shape or ()) <= _LARGEST_BOX
 
 
 def _itself(observation: Hashable) -> Hashable:

@@ -74,12 +74,16 @@ class Training(glue.Experiment):
         while not self._is_spent(episodes, steps, step_limit):
             if self.until_solved and session.rl_solved():
                 break
-            played = session.rl_episodes(
-                1 if may_never_end else self._until_next_pause(episodes),
-                self.max_steps,
-                step_budget=step_limit - steps if step_limit else 0,
-                until_solved=self.until_solved,
-            )
+            try:
+                played = session.rl_episodes(
+                    1 if may_never_end else self._until_next_pause(episodes),
+                    self.max_steps,
+                    step_budget=step_limit - steps if step_limit else 0,
+                    until_solved=self.until_solved,
+                )
+            except glue.FinishedError:
+                print(f"The trainer finished by itself, after {steps:,} steps.")
+                break
             episodes += len(played.steps)
             steps += sum(played.steps)
             if may_never_end and steps == step_limit and not played.terminals[0]:

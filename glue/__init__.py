@@ -8,6 +8,7 @@ __version__ = "0.2.0"
 if TYPE_CHECKING:
     from . import gym as gym
     from .core.errors import BadValueError as BadValueError
+    from .core.errors import FinishedError as FinishedError
     from .core.errors import GlueError as GlueError
     from .core.errors import IncompatibleError as IncompatibleError
     from .core.errors import ParameterError as ParameterError
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from .core.interfaces import Environment as Environment
     from .core.interfaces import Start as Start
     from .core.interfaces import Step as Step
+    from .core.interfaces import Trainer as Trainer
     from .core.parameters import Range as Range
     from .core.spaces import Undeclared as Undeclared
     from .core.spec import Event as Event
@@ -29,12 +31,13 @@ if TYPE_CHECKING:
 _EXPORTS = {
     ".core.errors": (
         "BadValueError",
+        "FinishedError",
         "GlueError",
         "IncompatibleError",
         "ParameterError",
         "UnsupportedError",
     ),
-    ".core.interfaces": ("Agent", "Environment", "Start", "Step"),
+    ".core.interfaces": ("Agent", "Environment", "Start", "Step", "Trainer"),
     ".core.parameters": ("Range",),
     ".core.spaces": ("Undeclared",),
     ".core.spec": ("Event", "TaskSpec"),

@@ -1,168 +1,125 @@
-"""`gym:ID`: a Gymnasium task as an environment."""
+"""A Gymnasium class, or a function that makes one, as an environment."""
 
-import importlib
-import inspect
-import keyword
-import string
 from contextlib import suppress
-from types import NoneType
-from typing import Any, ClassVar, Literal, get_origin
+from typing import Any, ClassVar
 
-import gymnasium
-from gymnasium import spaces
-from gymnasium.envs.registration import EnvSpec, load_env_creator
-from msgspec import UNSET
-
-from ..core.errors import BadValueError, IncompatibleError, ParameterError, nearest
-from ..core.interfaces import Environment, Info, Start, Step
-from ..core.signatures import hints_of, kinds_of
-from ..core.spaces import describe
+from ..core.attributes import Use, use_attribute
+from ..core.errors import ParameterError
+from ..core.interfaces import Environment, Info, Start, Step, takes
+from ..core.signatures import parameters_of
 from ..core.spec import TaskSpec
-from ..core.values import plain
+from .gym_forms import Env, current_form, render_modes, renderer
+from .gym_values import carried, key_converter, sendable
+from .wrapper_state import States, WrapperState
 
-# Packages that register their tasks only when imported, by how those tasks' names begin.
-_HOMES = {
-    "ALE/": ("ale_py", "ale-py"),
-    "MiniGrid-": ("minigrid",) * 2,
-    "BabyAI-": ("minigrid",) * 2,
-}
-_RENDER_MODES = {"picture": "rgb_array", "text": "ansi"}
-_FREE_TEXT = spaces.Text(4096, min_length=0, charset=string.printable)
+RENDER_MODES = {"picture": "rgb_array", "text": "ansi"}
 
 
-class GymTask(Environment):
-    task_id: ClassVar[str]
+class GymCalls(Environment):
+    """Answers an environment's calls from the `gymnasium.Env` that is given to `adopt`."""
 
-    def __init__(self, **keywords: Any) -> None:
-        try:
-            self._env = gymnasium.make(self.task_id, **keywords)
-            if "render_mode" not in keywords and "rgb_array" in self._env.metadata["render_modes"]:
-                self._env.close()
-                self._env = gymnasium.make(self.task_id, **keywords, render_mode="rgb_array")
-        except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
-            raise ParameterError(f"{self.task_id} needs a missing package: {error}") from None
-        except TypeError as error:
-            # Only a keyword that it does not name can be one that it does not take.
-            if keywords.keys() <= keywords_of(gymnasium.spec(self.task_id)).keys():
-                raise
-            raise ParameterError(str(error).partition(" was raised from")[0]) from None
-        self._seed: int | None = None
+    env: Env
+    first_seed: int | None = None  # for the first reset, unless its start brings a seed
 
-    def env_init(self, seed: int) -> TaskSpec:
-        self._seed, registered = seed, gymnasium.spec(self.task_id)
-        return TaskSpec(
-            _carried(self._env.observation_space),
-            _carried(self._env.action_space),
-            mean_return=registered.reward_threshold,
-            repeatable=not registered.nondeterministic,
-        )
+    def adopt(self, env: Env, **spec: Any) -> TaskSpec:
+        self.env = env
+        self._observation = key_converter(env.observation_space, to_strings=True)
+        self._action = key_converter(env.action_space, to_strings=False)
+        self._wrappers = WrapperState(env)
+        return TaskSpec(carried(env.observation_space), carried(env.action_space), **spec)
 
     def env_start(self, seed: int | None = None, options: Info | None = None) -> Start:
-        seed, self._seed = self._seed if seed is None else seed, None
-        observation, info = self._env.reset(seed=seed, options=options)
-        return Start(observation, sendable(info))
+        seed, self.first_seed = self.first_seed if seed is None else seed, None
+        self._wrappers.before_episode()
+        seen, info = self.env.reset(seed=seed, options=options)
+        return Start(self._observation(seen) if self._observation else seen, sendable(info))
 
     def env_step(self, action: Any) -> Step:
-        observation, reward, terminal, truncated, info = self._env.step(action)
-        return Step(reward, observation, terminal, truncated, sendable(info))
+        action = self._action(action) if self._action else action
+        seen, reward, terminal, truncated, info = self.env.step(action)
+        seen = self._observation(seen) if self._observation else seen
+        return Step(reward, seen, terminal, truncated, sendable(info) if info else None)
+
+    def env_attribute(self, name: str, use: Use, given: Any) -> Any:
+        return use_attribute(self.env, name, use, given)
+
+    def env_save_wrappers(self) -> States:
+        return self._wrappers.save()
+
+    def env_load_wrappers(self, states: States, frozen: bool) -> None:
+        self._wrappers.load(states, frozen)
+
+
+class GymTask(GymCalls):
+    """`made` is an instance that `original` has given already."""
+
+    original: ClassVar[Any]
+    is_borrowed: ClassVar[bool] = False  # there is one instance, which is the user's to close
+
+    def __init__(self, made: Any = None, /, **params: Any) -> None:
+        self._params, self._is_open = params, True
+        self._wants_seed = "seed" not in params and self._has_unset_seed()
+        if made is None and (mode := self._mode_to_ask(self.original)):
+            self.env = self._make_drawing(mode) or self._make()
+            return
+        self.env = self._make() if made is None else current_form(made)
+        if (mode := self._mode_to_ask(self.env)) and self.env.render_mode != mode:
+            self.env.close()
+            self.env = self._make_drawing(mode) or self._make()
+
+    def open(self, seed: int) -> tuple[Env, dict[str, Any]]:
+        """The environment for an init, and all that its task spec has but the spaces."""
+        if self._wants_seed or not self._is_open:
+            self.env_cleanup()
+            self.env = self._make(**{"seed": seed} if self._wants_seed else {})
+        self._is_open = True
+        if init_task := getattr(self.env.unwrapped, "init_task", None):  # one from `glue.gym`
+            init_task(seed)
+        if (spec := getattr(self.env.unwrapped, "spec", None)) is None:
+            return self.env, {}
+        return self.env, {
+            "mean_return": getattr(spec, "reward_threshold", None),
+            "repeatable": not getattr(spec, "nondeterministic", False),
+        }
+
+    def env_init(self, seed: int) -> TaskSpec:
+        env, spec = self.open(seed)
+        self.first_seed = seed
+        return self.adopt(env, **spec)
 
     def env_render(self, mode: str) -> Any:
-        return self._env.render() if self._env.render_mode == _RENDER_MODES[mode] else None
+        draw = renderer(self.env, RENDER_MODES[mode])
+        view: Any = draw() if draw else None
+        return view.getvalue() if hasattr(view, "getvalue") else view  # Gym allowed a StringIO
 
     def env_cleanup(self) -> None:
-        self._env.close()
+        if self._is_open and not self.is_borrowed:
+            self._is_open = False
+            self.env.close()
 
+    def create(self, **keywords: Any) -> Env:
+        return current_form(self.original(**keywords))
 
-def gym_task(name: str) -> type[GymTask]:
-    """`name` is an id, or `module:id` for a task that importing the module registers."""
-    module, _, task_id = name.rpartition(":")
-    package = module
-    for prefix, home in _HOMES.items():
-        if not module and task_id.startswith(prefix):
-            module, package = home
-    try:
-        if module:
-            importlib.import_module(module)
-        gymnasium.spec(task_id)
-    except ModuleNotFoundError as error:
-        missing = package if error.name == module else error.name
-        raise ParameterError(
-            f"{task_id} needs the package {missing}, which is not installed"
-        ) from None
-    except gymnasium.error.Error:
-        advice = nearest(task_id, gymnasium.registry)
-        raise ParameterError(f"Gymnasium has no task {task_id!r}; {advice[:200]}") from None
-    doc = f"Gymnasium's {task_id}. Its parameters are the keywords of gymnasium.make."
-    signature = keyword_signature(spec := gymnasium.spec(task_id))
-    members = {"task_id": task_id, "__doc__": doc, "__signature__": signature}
-    members["original"] = staticmethod(creator_of(spec))
-    return type(task_id, (GymTask,), members)
+    def _make(self, **more: Any) -> Env:
+        return self.create(**self._params, **more)
 
+    def _mode_to_ask(self, owner: Any) -> str | None:
+        """Gymnasium fixes it at construction, long before anybody asks for a picture."""
+        listed = (mode for mode in RENDER_MODES.values() if mode in render_modes(owner))
+        mode = next(listed, None)
+        if mode and "render_mode" not in self._params and takes(self.original, "render_mode"):
+            return mode
+        return None
 
-def sendable(info: Info) -> Info | None:
-    """The entries that are data. Tasks also put live objects there."""
-    kept = {}
-    for key, value in info.items():
-        with suppress(BadValueError):
-            kept.update(plain({key: value}))
-    return kept or None
+    def _make_drawing(self, mode: str) -> Env | None:
+        # It may pass its keywords on to something that takes no such thing.
+        with suppress(TypeError, ParameterError):
+            env = self._make(render_mode=mode)
+            self._params = self._params | {"render_mode": mode}
+            return env
+        return None
 
-
-def _carried(space: spaces.Space[Any]) -> spaces.Space[Any]:
-    if isinstance(space, spaces.Dict):
-        return spaces.Dict([(key, _carried(part)) for key, part in space.items()])
-    if isinstance(space, spaces.Tuple):
-        return spaces.Tuple(map(_carried, space))
-    try:
-        describe(space)
-    except BadValueError:
-        # A space of sentences, such as MiniGrid's missions.
-        if space.dtype is not None and space.dtype.kind == "U":
-            return _FREE_TEXT
-        raise IncompatibleError(f"glue cannot carry its space {type(space).__name__}") from None
-    return space
-
-
-def creator_of(spec: EnvSpec) -> Any:
-    """The class or function that makes the task; None if `gymnasium.make` is to report a fault."""
-    with suppress(Exception):
-        entry: Any = spec.entry_point
-        return load_env_creator(entry) if isinstance(entry, str) else entry
-    return None
-
-
-def keywords_of(spec: EnvSpec) -> dict[str, Any]:
-    """The hint of each keyword that the task, or `gymnasium.make`, can be seen to take."""
-    hints: dict[str, Any] = dict.fromkeys(spec.kwargs, Any)
-    with suppress(Exception):  # such as a compiled class, which shows no signature
-        hints |= hints_of(creator_of(spec))
-    hints |= hints_of(gymnasium.make)
-    del hints["id"]
-    return hints
-
-
-def keyword_signature(spec: EnvSpec) -> inspect.Signature:
-    """A signature that names those keywords, states no defaults, and takes any others."""
-    arguments = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=UNSET, annotation=declared)
-        for name, hint in keywords_of(spec).items()
-        if (declared := _declared(hint, spec.kwargs.get(name))) and _can_be_named(name)
-    ]
-    return inspect.Signature([*arguments, inspect.Parameter("_", inspect.Parameter.VAR_KEYWORD)])
-
-
-def _declared(hint: Any, registered: Any) -> Any:
-    """The annotation to declare, if any. A union with `object` refuses no value."""
-    kinds = (kinds_of(hint) | {type(registered)}) - {Any, NoneType}
-    if bool in kinds:
-        return bool | None if kinds == {bool} else bool | object
-    if kinds == {str} and hint == str | None:
-        return hint
-    if kinds == kinds_of(hint) == {str} and get_origin(hint) is Literal:
-        return str
-    # Nothing holds a task to a bare `str`: FrozenLake's `map_name: str` also takes None.
-    return str | object if str in kinds else None
-
-
-def _can_be_named(name: str) -> bool:
-    return name.isidentifier() and not keyword.iskeyword(name)
+    def _has_unset_seed(self) -> bool:
+        with suppress(ValueError, TypeError):  # a compiled class may show no signature
+            return any(p.name == "seed" and p.default is None for p in parameters_of(self.original))
+        return False

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
 from ..core.checked import CheckedAgent
-from ..core.errors import IncompatibleError
+from ..core.errors import EpisodeEndedError, IncompatibleError
 from ..core.interfaces import Info
 from ..core.spec import TaskSpec
 from .suite import NotExercisedError, Suite, check, require, require_same
 
-_EPISODE = 7
+_EPISODE, _BUDGET = 7, 1_000_000
 _TASKS = (
     TaskSpec(Discrete(6), Discrete(3)),
     TaskSpec(Box(-1, 1, (4,)), Discrete(3)),
@@ -32,6 +31,8 @@ class AgentSuite(Suite[CheckedAgent]):
         for task in _TASKS:
             with suppress(IncompatibleError):
                 agent.init(task, 1)
+                if "trainer" in self.capabilities:
+                    agent.expect(_BUDGET, self.context.as_vector)
                 return agent
         raise NotExercisedError("it refused every task that was offered")
 
@@ -42,17 +43,35 @@ class AgentSuite(Suite[CheckedAgent]):
         agent.spec.observations.seed(0)
         for _ in range(count):
             first, *middle, last = (_sample(agent) for _ in range(_EPISODE + 1))
-            actions.append(agent.start(first, info))
-            actions += [agent.step(float(rng.normal()), each, info) for each in middle]
-            agent.end(float(rng.normal()), last, terminal, info)
+            with suppress(EpisodeEndedError):  # a trainer may have a step limit of its own
+                actions.append(agent.start(first, info))
+                actions.extend(agent.step(float(rng.normal()), each, info) for each in middle)
+                agent.end(float(rng.normal()), last, terminal, info)
         return actions
+
+    def play_on(self, agent: CheckedAgent) -> list[Any]:
+        """A trainer's own loop cannot be saved, so only its policy need come back the same."""
+        if "trainer" not in self.capabilities:
+            return self.play(agent)
+        if "freeze" not in self.capabilities:
+            return self.play(agent, 1)[:0]
+        agent.freeze(True)
+        return self.play(agent)
 
     def early_step(self, agent: CheckedAgent) -> tuple[str, dict[str, Any]]:
         return "agent_step", {"reward": 0.0, "observation": _sample(agent)}
 
     def stepper(self, agent: CheckedAgent) -> Callable[[], object]:
-        agent.start(observation := _sample(agent), None)
-        return partial(agent.step, 0.0, observation, None)
+        observation = _sample(agent)
+
+        def step() -> None:
+            with suppress(EpisodeEndedError):
+                if agent.state == "playing":
+                    agent.step(0.0, observation, None)
+                else:
+                    agent.start(observation, None)
+
+        return step
 
     @check("values", "Return actions in the spec's space, or refuse the task as 'incompatible'.")
     def values(self) -> None:

@@ -11,7 +11,7 @@ from ..components.handle import LinkedHandle, Options, open_component
 from ..components.refs import ComponentRef
 from ..components.spawner import Spawner
 from ..core.checked import CheckedComponent
-from ..core.errors import GlueError, OrderError, UnsupportedError
+from ..core.errors import FinishedError, GlueError, OrderError, UnsupportedError
 from ..protocol.codec import pack
 from ..transport.lane import Lane
 from ..transport.stream import Stream
@@ -42,6 +42,7 @@ class CheckContext:
     spawner: Spawner
     timeout: float
     options: Options
+    as_vector: bool = False  # how a trainer is to get its one copy of a task
 
     @contextmanager
     def open(self, shortcuts: bool = False) -> Iterator[LinkedHandle[Any]]:
@@ -68,7 +69,7 @@ class Check(NamedTuple):
             return Verdict(self.name, "not exercised", f"it does not announce {self.capability!r}")
         try:
             return Verdict(self.name, "passed", self.run(suite) or "")
-        except NotExercisedError as reason:
+        except (NotExercisedError, FinishedError) as reason:
             return Verdict(self.name, "not exercised", str(reason))
         except (CheckFailedError, GlueError) as error:
             return Verdict(self.name, "FAILED", str(error), self.remedy)
@@ -107,6 +108,10 @@ class Suite(Generic[_Checked]):
     def play(self, component: _Checked) -> list[Any]:
         """What it returns over some episodes, for the same inputs each time."""
         raise NotImplementedError
+
+    def play_on(self, component: _Checked) -> list[Any]:
+        """The play in which a loaded copy must agree with its original."""
+        return self.play(component)
 
     def early_step(self, component: _Checked) -> tuple[str, dict[str, Any]]:
         """A call, with its arguments, that is sound but for coming before a start."""
@@ -197,10 +202,10 @@ class Suite(Generic[_Checked]):
     def save(self) -> None:
         with self.fresh(repeatable=True) as component:
             self.play(component)
-            state, expected = component.save(), self.play(component)
+            state, expected = component.save(), self.play_on(component)
         with self.fresh() as component:
             component.load(state)
-            require_same(expected, self.play(component), "the original and a loaded copy")
+            require_same(expected, self.play_on(component), "the original and a loaded copy")
 
     def _shortcut(self, name: str, kind: type) -> None:
         with self.fresh() as component:

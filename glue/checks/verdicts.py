@@ -13,19 +13,20 @@ from .environments import EnvironmentSuite
 from .suite import CheckContext, Verdict
 
 _OF_THE_HANDSHAKE = {"configure", "defaults", "cleanup", "torch", "python", "events", "keep_task"}
+_OF_THE_HANDSHAKE |= {"trainer", "wrappers"}
 
 
-def verdicts(name: str, timeout: float, options: Options) -> Iterator[Verdict]:
+def verdicts(name: str, timeout: float, options: Options, as_vector: bool) -> Iterator[Verdict]:
     ref = resolve(name)
     if ref.form == "attached":
         raise ParameterError("each check needs a new process, so name one that glue can start")
     options.check_log(ref)
     warn_if_stale(ref.argv)
     with closing(ForkPool()) as forks:
-        context = CheckContext(ref, forks.supervisor, timeout, options)
+        context = CheckContext(ref, forks.supervisor, timeout, options, as_vector)
         try:
             with context.open() as handle:
-                hello = handle.hello
+                hello, capabilities = handle.hello, handle.capabilities
         except (UsageError, StorageError):
             raise
         except GlueError as error:
@@ -37,12 +38,12 @@ def verdicts(name: str, timeout: float, options: Options) -> Iterator[Verdict]:
         yield Verdict("handshake", "passed", f"{hello.role} {hello.name}".strip())
         forks.note(name, hello)
         kind = AgentSuite if hello.role == "agent" else EnvironmentSuite
-        suite, (plays, *rest) = kind(context, hello.capabilities), kind.checks()
+        suite, (plays, *rest) = kind(context, capabilities), kind.checks()
         yield (first := plays.judge(suite))
         if first.status != "passed":
             yield Verdict("all the rest", "not exercised")
             return
         yield from (check.judge(suite) for check in rest)
         known = _OF_THE_HANDSHAKE | {check.capability for check in rest}
-        for capability in sorted(set(hello.capabilities) - known):
+        for capability in sorted(set(capabilities) - known):
             yield Verdict(capability, "not exercised", "glue knows no such capability in this role")

@@ -42,15 +42,23 @@ def new(kind: str, folder: Path, lang: str) -> None:
     metavar="SECONDS",
     help="The longest that a call may take. Default: 30.",
 )
+@click.option(
+    "--copies",
+    type=click.IntRange(1, 1),
+    metavar="1",
+    help="Give a trainer its task as a vector environment.",
+)
 @trace_option
 @log_option
-def check(component: str, timeout: float, **options: Any) -> None:
+def check(component: str, timeout: float, copies: int | None, **options: Any) -> None:
     """Test an environment or agent from outside, and say how to mend what fails."""
     from ..checks.verdicts import verdicts
     from ..components.handle import Options
 
     counts: Counter[str] = Counter()
-    for name, status, note, remedy in verdicts(component, timeout, Options(**options)):
+    for name, status, note, remedy in verdicts(
+        component, timeout, Options(**options), bool(copies)
+    ):
         counts[status] += 1
         first, _, rest = note.partition("\n")
         click.echo(

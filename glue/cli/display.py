@@ -90,7 +90,9 @@ def print_summary(folder: Path, run: Manifest) -> None:
             for name, *means in changes:
                 table.add_row(name, *("" if mean is None else f"{mean:.4g}" for mean in means))
             out.print(table)
-        if phase.cut and has_episodes:
+        if len(phase.cut) > 1 and has_episodes:
+            out.print(f"{len(phase.cut):,} episodes are left out, since they were cut short.")
+        elif phase.cut and has_episodes:
             steps, total = episode_row(folder, phase.cut[-1])
             out.print(
                 f"Episode {phase.cut[-1]:,} is left out: it was cut short at step {steps:,}, "

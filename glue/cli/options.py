@@ -36,6 +36,13 @@ timeout_option = click.option(
     "--timeout", type=SECONDS, metavar="SECONDS", help="Fail a call that takes longer."
 )
 trace_option = click.option("--trace", is_flag=True, help="Print every call and reply.")
+wrappers_option = click.option(
+    "-w",
+    "wrappers",
+    multiple=True,
+    metavar="WRAPPER",
+    help='Put a Gymnasium wrapper around the task, as in -w "FrameStackObservation(4)".',
+)
 log_option = click.option(
     "--log",
     type=click.Path(dir_okay=False, path_type=Path),

@@ -8,9 +8,18 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from .options import batch_options, params_option, run_options, run_settings
+from .options import batch_options, params_option, run_options, run_settings, wrappers_option
 
-_FIXED = ("agent_params", "env_params", "experiment_params", "seed", "seeds", "out", "load_agent")
+_FIXED = (
+    "agent_params",
+    "env_params",
+    "experiment_params",
+    "seed",
+    "seeds",
+    "out",
+    "load_agent",
+    "copies",
+)
 
 
 @click.command()
@@ -20,6 +29,10 @@ _FIXED = ("agent_params", "env_params", "experiment_params", "seed", "seeds", "o
 @params_option("-a", "agent_params", "the agent")
 @params_option("-e", "env_params", "the environment")
 @params_option("-x", "experiment_params", "the experiment")
+@wrappers_option
+@click.option(
+    "--copies", type=click.IntRange(1), metavar="N", help="Give a trainer this many of the task."
+)
 @click.option(
     "--seed",
     type=click.IntRange(0),
@@ -51,8 +64,10 @@ def run(context: click.Context, /, resume: str | None, **options: Any) -> None:
     Each of the three is one of:
       NAME                     a name from `glue list`
       mine.py, mine.py:Class   your own Python file
+      mine.py:function         a function that returns a task
       package.module:Class     your own Python module
       gym:CartPole-v1          a Gymnasium task
+      sb3:PPO                  an algorithm of Stable-Baselines3
       "exec:./maze --flag"     a program in any language
       tcp://HOST:PORT          what `glue serve` keeps running; also ipc://PATH
       attach                   one that you will start by hand
@@ -63,14 +78,20 @@ def run(context: click.Context, /, resume: str | None, **options: Any) -> None:
     if options["transport"] == "inprocess" and is_the_command and REPEATABLE.keys() - os.environ:
         restart_with(REPEATABLE | dict(os.environ))  # Python reads them only as it starts
 
+    if is_the_command:
+        del sys.argv[1:]  # in-process, a component's constructor may parse them
+
     from ..runs.plan import plan_to_resume
     from .running import run_new, run_one
 
     if resume:
         if {context.get_parameter_source(n) for n in _FIXED} != {ParameterSource.DEFAULT}:
-            raise click.UsageError("A resumed run keeps its own parameters, seed and folder.")
+            raise click.UsageError(
+                "A resumed run keeps its own parameters, copies, seed and folder."
+            )
         names = (options["agent"], options["env"], options["experiment"])
-        run_one(plan_to_resume(Path(resume), names, **run_settings(options)), options)
+        plan = plan_to_resume(Path(resume), names, options["wrappers"], **run_settings(options))
+        run_one(plan, options)
     elif options["env"] is None:
         raise click.UsageError("Name an agent and an environment; `glue list` shows the choices.")
     else:

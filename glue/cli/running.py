@@ -19,7 +19,7 @@ from ..results.tensorboard import live_curves
 from ..runs.host import HOST
 from ..runs.launcher import Launcher
 from ..runs.plan import Plan
-from ..studies.jobs import Job, Pool, Workers, records_of, refuse_kept_agent
+from ..studies.jobs import Job, Pool, Workers, check_copies, records_of, refuse_kept_agent
 from ..system.processes import on_stop_signal
 from .display import nearby, print_results, print_summary, progress, run_progress
 from .options import FAILED, run_settings
@@ -31,12 +31,15 @@ def run_new(options: dict[str, Any]) -> None:
         agent=Choice(options["agent"], cli_params=options["agent_params"]),
         environment=Choice(options["env"], cli_params=options["env_params"]),
         experiment=Choice(experiment, cli_params=options["experiment_params"]),
+        wrappers=list(options["wrappers"]),
+        copies=options["copies"],
         seed=options["seed"] or 0,
         keep_layout=bool(options["load_agent"]) and options["seed"] is None,
         load_agent=options["load_agent"] and os.path.abspath(options["load_agent"]),
         **run_settings(options),
     )
     plan.check()
+    plan.take_wrappers_of_loaded_agent()
     if options["seeds"] > 1:
         _run_seeds(plan, options)
         return
@@ -97,6 +100,7 @@ def run_all(workers: Workers, jobs: Sequence[Job], place: str) -> int:
 def _run_seeds(plan: Plan, options: dict[str, Any]) -> None:
     with closing(ComponentCache(HOST)) as cache:
         refuse_kept_agent(components := records_of(plan.choices(), cache))
+        check_copies(plan, components)
         out, jobs = _out(plan, options), []
         for seed in range(plan.seed, plan.seed + options["seeds"]):
             folder = folders.unused_seed_folder(out, seed)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from .options import params_option
+from .options import params_option, wrappers_option
 
 
 @click.command()
@@ -17,6 +17,7 @@ from .options import params_option
 @click.option("--steps", type=click.IntRange(1), default=500, help="The longest episode; 500.")
 @click.option("--fps", type=click.FloatRange(0, min_open=True), default=5, help="Default: 5.")
 @click.option("--skill", metavar="EVENT", help="Ask the agent for this event, and stop at it.")
+@wrappers_option
 def watch(
     run: Path,
     agent: str | None,
@@ -26,15 +27,17 @@ def watch(
     steps: int,
     fps: float,
     skill: str | None,
+    wrappers: tuple[str, ...],
 ) -> None:
     """Show the agent saved in RUN acting, in the terminal or as a GIF.
 
-    Name AGENT and ENV again unless they are installed names.
+    Name AGENT and ENV again unless they are installed names, and any wrappers of your own.
     """
     from ..runs.playback import play_back
     from .terminal import animate, save_gif
 
-    frames = play_back(run, (agent, env), "picture" if gif else "text", episodes, steps, skill)
+    mode = "picture" if gif else "text"
+    frames = play_back(run, (agent, env), wrappers, mode, episodes, steps, skill)
     if gif:
         save_gif((frame.view for frame in frames), gif, fps)
         click.echo(f"Wrote {gif}")

@@ -9,6 +9,8 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar, cast
 
+import msgspec
+
 from ..core.checked import CheckedAgent, CheckedComponent, CheckedEnvironment
 from ..core.errors import (
     COMPONENT_FAULTS,
@@ -35,8 +37,11 @@ from ..transport.connection import Dialer
 from ..transport.links import AnsweringEnd, CallingEnd
 from ..transport.waiting import DisconnectedError, Idle
 from .dependencies import DependencyWatch
+from .handle import SETUP, Setup
 from .loading import LoadedClass, load_seeded
+from .objects import inherit_script
 from .refs import resolve
+from .wrappers import read_wrapper
 
 _Checked = TypeVar("_Checked", bound=CheckedComponent)
 
@@ -70,7 +75,7 @@ def run_experiment(
     try:
         loaded = load_class()
         welcome = say_hello(caller, loaded.hello, link)
-        experiment = loaded.construct(welcome["params"], OwnProcess(), welcome["seed"])
+        experiment = loaded.construct(welcome["params"], OwnProcess(), welcome["seed"]).component
         experiment.run(Session(caller, welcome["seed"]))
     except COMPONENT_FAULTS as error:
         fault = fault_of(error)
@@ -105,15 +110,14 @@ class HandshakeHandlers:
         self._loaded = self._loaded or self._load_class()
         return self._loaded.hello
 
-    def configure(self, params: dict[str, Any], seed: Count = 0) -> None:
+    def configure(self, params: dict[str, Any], seed: Count = 0) -> dict[str, Any]:
         loaded, params = self._loaded, plain(params)
         if loaded is None or self.components:
             raise OrderError("configure is called once, after hello")
         self._watch.forget_spawns()
 
         def new_component(kind: type[_Checked], randomness: OwnProcess) -> _Checked:
-            component = loaded.construct(params, randomness, seed)
-            checked = kind(component, loaded.hello.capabilities, RunStatus(), randomness)
+            checked = kind(*loaded.construct(params, randomness, seed), RunStatus(), randomness)
             self.components.append(checked)
             return checked
 
@@ -122,10 +126,11 @@ class HandshakeHandlers:
             roles = [AgentHandlers(new_component(CheckedAgent, OwnProcess()))]
         else:
             roles = [EnvironmentHandlers(new_component(CheckedEnvironment, OwnProcess()))]
-        if "batch" in loaded.hello.capabilities:
+        if "batch" in (capabilities := self.components[0].capabilities):
             roles.append(BatchHandlers(partial(new_component, CheckedEnvironment)))
         for each in roles:
             self.dispatcher.handlers |= handlers_of(each, *COMPONENT_CALLS, "generators_")
+        return {"capabilities": capabilities}
 
     def dependencies(self) -> Dependencies:
         return self._watch.so_far()
@@ -139,10 +144,12 @@ def connect(name: str) -> None:
         raise ParameterError("GLUE_ADDRESS is not set; use the line that `attach` prints")
     role = cast(Role | None, os.environ.get("GLUE_ROLE"))
     seed = int(os.environ.get("GLUE_SEED", 0))
+    setup = msgspec.json.decode(os.environ.pop(SETUP, "{}"), type=Setup)
     connection, watch = dial_parent(os.environ), DependencyWatch()
 
     def load_class() -> LoadedClass:
-        return load_seeded(resolve(name, role), OwnProcess(), seed)
+        wrappers = list(map(read_wrapper, setup.wrappers))
+        return load_seeded(resolve(name, role), OwnProcess(), seed, wrappers, setup.attributes)
 
     if role == "experiment":
         with closing(CallingEnd(connection)) as link:
@@ -174,8 +181,7 @@ def child_process() -> Iterator[None]:
     faulthandler.enable()  # a segfault then shows the user's own traceback
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(line_buffering=True)
-    inherited = filter(None, os.environ.pop("GLUE_PATH", "").split(os.pathsep))
-    sys.path.extend(path for path in inherited if path not in sys.path)
+    inherit_script(os.environ)
     try:
         with unwinding_on_terminate():
             yield

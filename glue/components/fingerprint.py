@@ -121,7 +121,7 @@ def _is_glue(name: str) -> bool:
 
 def named_files(argv: Sequence[str], params: Mapping[str, Any]) -> set[Path]:
     """The files that a command or the value of a parameter names, and a program's source."""
-    words = [*argv, *(value for value in params.values() if isinstance(value, str))]
+    words = [*argv, *(v.removeprefix("@") for v in params.values() if isinstance(v, str))]
     # The program may be only a script that starts its source, and that an edit does not change.
     return {
         *filter(is_file, (Path(os.path.expanduser(word)) for word in words)),

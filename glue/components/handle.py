@@ -2,11 +2,14 @@
 
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, overload
 
+import msgspec
+
+from ..adapters.wrapped_task import WrappedTask
 from ..core.checked import CheckedAgent, CheckedComponent, CheckedEnvironment
 from ..core.errors import CallTimeoutError, GlueError, LostError, ParameterError, attributed_to
 from ..core.randomness import OwnProcess, Randomness
@@ -20,13 +23,16 @@ from ..transport.connection import Connection, Listener
 from ..transport.links import CallingEnd
 from ..transport.remote import dial_server
 from ..transport.waiting import Idle
-from .loading import LoadedClass, load_seeded
+from .loading import LoadedClass, load_seeded, load_wrappers
 from .records import Choice, ComponentRecord
 from .refs import EXTERNAL, ComponentRef, check_timeout
 from .spawner import Process, Spawner
 from .trace import Traced, TracedLink
+from .wrappers import WrapperCall
 
 _Checked = TypeVar("_Checked", bound=CheckedComponent)
+
+SETUP = "GLUE_SETUP"
 
 _TO_CONNECT, _TO_ANSWER_BYE = 30.0, 0.5
 TIME_TO_EXIT = 5.0, 3.0  # after bye, and then after being terminated
@@ -47,6 +53,8 @@ class Options(NamedTuple):
         log: a file to which its process's output is added.
         idle: called now and then during a wait for it, which it ends by raising.
         status: where to note each call, for a run's launcher to see.
+        wrappers: go around an environment: in its own process if that is Python's, or else here.
+        attributes: whether a Python environment is to let this process use its attributes.
     """
 
     cli_params: Mapping[str, str] = {}
@@ -56,10 +64,22 @@ class Options(NamedTuple):
     log: Path | None = None
     idle: Idle = lambda: None
     status: RunStatus | None = None
+    wrappers: Sequence[WrapperCall] = ()
+    attributes: bool = False
 
     def check_log(self, ref: ComponentRef, is_in_process: bool = False) -> None:
         if self.log and (is_in_process or ref.form in EXTERNAL):
             raise ParameterError("a log needs a process that glue starts")
+
+
+class Setup(msgspec.Struct):
+    """Those options that a Python child needs.
+
+    They come in a variable, and not in a call, so that no caller of a server can make it run code.
+    """
+
+    wrappers: list[str] = []
+    attributes: bool = False
 
 
 class ComponentHandle(Generic[_Checked]):
@@ -70,6 +90,7 @@ class ComponentHandle(Generic[_Checked]):
         self.choice = Choice(ref.name, dict(params), dict(options.cli_params))
         self.defaults: Mapping[str, Any] = {}  # for parameters that the choice leaves out
         self.is_configured = False
+        self._capabilities: list[str] = []
         self._hello: Hello | None = None
         self._checked: _Checked | None = None
         self._record: ComponentRecord | None = None
@@ -102,16 +123,22 @@ class ComponentHandle(Generic[_Checked]):
         self.is_configured = True
 
     @property
+    def capabilities(self) -> list[str]:
+        """All that it has once it is configured, which may be more than its hello could tell."""
+        if not self.is_configured:
+            self.configure()
+        return self._capabilities
+
+    @property
     def checked(self) -> _Checked:
         """The configured component, behind the checks on call order and values."""
         if self._checked is None:
-            if not self.is_configured:
-                self.configure()
+            capabilities = self.capabilities
             component, randomness = self._component()
             kind: Any = CheckedAgent if self.hello.role == "agent" else CheckedEnvironment
             traced = Traced(component) if self.options.trace else component
             status = self.options.status or RunStatus()
-            self._checked = kind(traced, self.hello.capabilities, status, randomness)
+            self._checked = kind(traced, capabilities, status, randomness)
         return self._checked
 
     @property
@@ -146,16 +173,23 @@ class InProcessHandle(ComponentHandle[_Checked]):
         self._randomness = randomness
         self._loaded: LoadedClass | None = None
 
+    @property
+    def instance(self) -> object:
+        """The object itself, once it is configured."""
+        return self._randomness.component
+
     def _handshake(self) -> Hello:
-        self._loaded = load_seeded(self.ref, self._randomness, self.options.seed)
+        options = self.options
+        given = options.seed, options.wrappers, options.attributes
+        self._loaded = load_seeded(self.ref, self._randomness, *given)
         return self._loaded.hello
 
     def _construct(self, params: dict[str, Any], seed: int) -> None:
         assert self._loaded is not None
-        self._loaded.construct(params, self._randomness, seed)
+        self._capabilities = self._loaded.construct(params, self._randomness, seed).capabilities
 
     def _component(self) -> tuple[object, Randomness]:
-        return self._randomness.component, self._randomness
+        return self.instance, self._randomness
 
 
 class LinkedHandle(ComponentHandle[_Checked]):
@@ -172,7 +206,7 @@ class LinkedHandle(ComponentHandle[_Checked]):
         super().__init__(ref, params, options)
         self._spawner, self._timeout = spawner, timeout
         self._waiting_for, self._waiting_since = 0, 0.0
-        self._capabilities: list[str] = []
+        self._wrapped: WrappedTask | None = None
         self.needs_bye = True
         self.connection: Connection
         self.process: Process | None = None
@@ -218,7 +252,14 @@ class LinkedHandle(ComponentHandle[_Checked]):
     def _construct(self, params: dict[str, Any], seed: int) -> None:
         if "configure" in self._capabilities:
             seeding = {"seed": seed} if "python" in self._capabilities else {}
-            self.caller.call("configure", {"params": self.hello.complete(params), **seeding})
+            given = {"params": self.hello.complete(params), **seeding}
+            if (said := self.caller.call("configure", given).get("capabilities")) is not None:
+                self._capabilities = structured(said, list[str], "its capabilities")
+        if self.options.wrappers and not self.ref.is_python:
+            wrappers = load_wrappers(self.options.wrappers)
+            own, proxy = self._capabilities, EnvironmentProxy(self.caller)
+            self._wrapped = WrappedTask(proxy, own, wrappers)
+            self._capabilities = sorted({*own, *WrappedTask.ADDS} - {"batch"})
         if not self.options.shortcuts:
             return
         with self.connection.time_limit(time_to_connect(self.ref, self._timeout)):
@@ -231,7 +272,7 @@ class LinkedHandle(ComponentHandle[_Checked]):
         self.caller.link = self.link  # from here on, any trace is of the calls and not the messages
         proxy = (AgentProxy if self.hello.role == "agent" else EnvironmentProxy)(self.caller)
         is_python = "python" in self._capabilities
-        return proxy, RandomnessProxy(self.caller) if is_python else Randomness()
+        return self._wrapped or proxy, RandomnessProxy(self.caller) if is_python else Randomness()
 
     def _on_wait(self) -> None:
         self.options.idle()
@@ -300,6 +341,9 @@ def spawn_connected(
     listener = Listener(spawner.folder, options.idle, tcp=ref.form in ("program", "attached"))
     environment = listener.environment | {"GLUE_SEED": str(options.seed)}
     environment |= {"GLUE_ROLE": ref.role} if ref.role else {}
+    if ref.is_python:
+        setup = Setup([wrapper.text for wrapper in options.wrappers], options.attributes)
+        environment[SETUP] = msgspec.json.encode(setup).decode()
     try:
         process = spawner.spawn(ref, environment, options.log)
     except BaseException as error:

@@ -1,21 +1,22 @@
-"""Importing a Python component's class, and introducing it."""
+"""From the ref of a Python component to what constructs it, and the hello that introduces it."""
 
-import importlib
-import importlib.util
+import ast
 import inspect
 import sys
-from collections.abc import Mapping
-from contextlib import suppress
-from contextvars import ContextVar
-from importlib.machinery import ModuleSpec
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from ..adapters.gym_task import gym_task
-from ..adapters.recognise import adapted
+from gymnasium.envs.registration import EnvSpec, WrapperSpec
+
+from ..adapters.gym_ids import home_of, import_home, registered_task
+from ..adapters.gym_task import GymTask
+from ..adapters.recognise import adapted, adapted_function, adapted_instance, adapter_for
+from ..adapters.wrapped_task import WrappedTask, Wrapper
 from ..core import signatures
-from ..core.errors import ParameterError, Role, attributed_to, nearest
+from ..core.errors import ParameterError, Role, attributed_to
 from ..core.generators import shares_a_generator
 from ..core.interfaces import REQUIRED, Agent, Environment, capabilities_of, overrides
 from ..core.randomness import OwnProcess
@@ -23,78 +24,83 @@ from ..core.seeds import derive
 from ..protocol.messages import VERSION, Hello
 from ..protocol.session import Experiment
 from .fingerprint import digests, package_root, python_files
+from .importing import import_target, make_importable, member_of, own_arguments
 from .libraries import is_users
-from .refs import ComponentRef
+from .objects import inherited
+from .refs import ComponentRef, form_of, resolve
+from .wrappers import WrapperCall
 
 BASES: dict[Role, type] = {"agent": Agent, "environment": Environment, "experiment": Experiment}
 
-_importing = ContextVar("importing", default=False)
+_OF_PYTHON = {"configure", "lane", "bye", "python"}
 
 
-class _LaunchReached(BaseException):
-    pass
+class Constructed(NamedTuple):
+    """`capabilities` are more than its hello's if it has wrappers, or a function has made it."""
 
-
-def stop_if_importing() -> None:
-    """A script that launches its own classes is imported only as far as that launch."""
-    if _importing.get():
-        raise _LaunchReached
+    component: Any
+    capabilities: list[str]
 
 
 class LoadedClass(NamedTuple):
-    cls: type
-    hello: Hello
+    """`make` is a class, or a function that returns an environment."""
 
-    def construct(self, params: Mapping[str, Any], randomness: OwnProcess, seed: int) -> Any:
+    make: Callable[..., Any]
+    hello: Hello
+    wrappers: Sequence[Wrapper] = ()
+    module: ModuleType | None = None
+
+    def construct(
+        self, params: Mapping[str, Any], randomness: OwnProcess, seed: int
+    ) -> Constructed:
         """A constructor may draw on the global generators, as a network's layers do."""
         randomness.seed_globals(derive(seed, "construction"))
         with randomness, attributed_to(self.hello.role):
-            randomness.component = signatures.construct(self.cls, params)
-        return randomness.component
+            component = signatures.construct(self.make, params)
+        capabilities = {*self.hello.capabilities}
+        if self.hello.role == "environment" and not isinstance(self.make, type):
+            own = capabilities_of(type(component)) - ({"batch"} - capabilities)
+            capabilities = (capabilities - {"batch"}) | own
+        if self.wrappers:
+            component = WrappedTask(component, capabilities, self.wrappers)
+            capabilities = capabilities | WrappedTask.ADDS
+        randomness.component = component
+        return Constructed(component, sorted(capabilities))
 
 
-def load_seeded(ref: ComponentRef, randomness: OwnProcess, seed: int) -> LoadedClass:
-    """A module may draw on the global generators as it is imported."""
-    randomness.seed_globals(derive(seed, "import"))
-    with randomness:
-        return load(ref)
-
-
-def load(ref: ComponentRef) -> LoadedClass:
-    with attributed_to(ref.role):
-        if ref.cls:
-            return _introduce(ref.cls, ref.role)
-        if ref.form == "gym":
-            _make_importable(Path.cwd())
-            return _introduce(gym_task(ref.member), "environment")
-        module = _import(ref)
-        own_code = ref.form != "registered"
-        return _introduce(_pick(module, ref), ref.role, module, own_code)
-
-
-def _introduce(
-    cls: type, wanted: Role | None, module: ModuleType | None = None, own_code: bool = True
+def load_seeded(
+    ref: ComponentRef,
+    randomness: OwnProcess,
+    seed: int,
+    wrappers: Sequence[WrapperCall] = (),
+    attributes: bool = False,
 ) -> LoadedClass:
-    cls = adapted(cls)
-    roles = [role for role, base in BASES.items() if issubclass(cls, base)]
-    if not roles or (wanted and wanted not in roles):
-        base = BASES[wanted].__name__ if wanted else "Agent, glue.Environment or glue.Experiment"
-        raise ParameterError(f"{cls.__name__} is not a subclass of glue.{base}")
-    role = wanted or roles[0]
-    if missing := [name for name in REQUIRED[role] if not overrides(cls, BASES[role], name)]:
-        raise ParameterError(f"{cls.__name__} does not define {', '.join(missing)}")
-    if issubclass(cls, Agent | Environment):
-        capabilities = capabilities_of(cls) | {"configure", "lane", "bye", "python"}
-        if shares_a_generator(getattr(cls, "original", cls)):
-            capabilities.discard("batch")  # so that each copy gets a process, and that generator
-    else:
-        capabilities = {"resume"} if getattr(cls, "resumable", False) else set()
-    if "torch" in sys.modules or getattr(cls, "uses_torch", False):
-        capabilities.add("torch")
-    doc = inspect.cleandoc(cls.__doc__ or "")
-    hello = Hello(VERSION, role, cls.__name__, doc, sorted(capabilities), signatures.declare(cls))
-    hello.files = source_files(module or inspect.getmodule(cls), own_code)
-    return LoadedClass(cls, hello)
+    """A module may draw on the global generators as it is imported.
+
+    With `attributes`, an environment lets its caller use any of its attributes and methods.
+    """
+    randomness.seed_globals(derive(seed, "import"))
+    with randomness, attributed_to(ref.role), own_arguments():
+        loaded = _load(ref)
+        if attributes:
+            loaded.hello.capabilities.append("attributes")
+        return loaded._replace(wrappers=load_wrappers(wrappers, loaded.module))
+
+
+def load_wrappers(calls: Sequence[WrapperCall], task: ModuleType | None = None) -> list[Wrapper]:
+    """A file that holds the `task`, or several wrappers, is imported only once."""
+    modules = {getattr(task, "__file__", None): task}
+
+    def maker(call: WrapperCall) -> Any:
+        ref = call.ref
+        with own_arguments():
+            module = modules[ref.target] = modules.get(ref.target) or import_target(ref)
+        return member_of(module, ref)
+
+    def wrap(make: Any, call: WrapperCall, env: Any) -> Any:
+        return make(env, *call.arguments, **call.keywords)
+
+    return [Wrapper(call.text, partial(wrap, call.given or maker(call), call)) for call in calls]
 
 
 def source_files(module: ModuleType | None, own_code: bool = True) -> dict[str, str]:
@@ -108,71 +114,118 @@ def source_files(module: ModuleType | None, own_code: bool = True) -> dict[str, 
     return digests(python_files(file, roots), file.parent)
 
 
-def _import(ref: ComponentRef) -> ModuleType:
-    if ref.form == "registered":
-        return importlib.import_module(ref.target)
-    _make_importable(Path.cwd())
-    if ref.form == "module":
-        return _import_module(ref.target)
-    path = Path(ref.target)
-    root = package_root(path)
-    _make_importable(root)
-    if root != path.parent:
-        return _import_module(".".join(path.relative_to(root).with_suffix("").parts))
-    name = path.stem
-    while name in sys.modules or name in sys.stdlib_module_names:
-        name += "_"
-    return _execute(importlib.util.spec_from_file_location(name, path))
+def _load(ref: ComponentRef) -> LoadedClass:
+    if ref.form == "gym":
+        return _introduce(_gym_task(ref.member), "environment")
+    if ref.form == "sb3":
+        from ..adapters.sb3 import algorithm  # which needs the extra
+
+        return _introduce(algorithm(ref.member), "agent")
+    if ref.form == "object":
+        return _introduce(ref.given, ref.role)
+    module = import_target(ref)
+    found = member_of(module, ref) if ref.member else _pick(module, ref)
+    return _introduce(found, ref.role, module, own_code=ref.form != "registered")
 
 
-def _make_importable(folder: Path) -> None:
-    if str(folder) not in sys.path:
-        sys.path.insert(0, str(folder))
+def _gym_task(name: str) -> type[GymTask]:
+    """`name` is an id, perhaps after the module or the file that registers it."""
+    make_importable(Path.cwd())
+    home, _, task_id = name.rpartition(":")
+    if home.endswith(".py"):
+        import_target(resolve(home, "environment"))
+    elif known := (home, home) if home else home_of(task_id):
+        import_home(task_id, *known)
+    if name not in inherited.registered:
+        return registered_task(task_id)
+    fields = ast.literal_eval(inherited.registered[name])
+    fields["additional_wrappers"] = tuple(WrapperSpec(**w) for w in fields["additional_wrappers"])
+    if form_of(entry := fields["entry_point"]) == "file":
+        ref = resolve(entry, "environment")
+        fields["entry_point"] = member_of(import_target(ref), ref)
+    return registered_task(task_id, EnvSpec(**fields))
 
 
-def _import_module(name: str) -> ModuleType:
-    try:
-        spec = importlib.util.find_spec(name)
-    except ModuleNotFoundError as error:
-        if not f"{name}.".startswith(f"{error.name}."):
-            raise
-        spec = None
-    if spec is None:
-        raise ParameterError(f"there is no module {name!r}")
-    return sys.modules.get(name) or _execute(spec)
+def _introduce(
+    found: Any, wanted: Role | None, module: ModuleType | None = None, own_code: bool = True
+) -> LoadedClass:
+    """`found` is a class, a function that makes an environment, or the user's own instance."""
+    is_instance = not isinstance(found, type) and _is_component(found)
+    make: Callable[..., Any]
+    if isinstance(found, type) or is_instance:
+        cls, make = adapted_instance(found) if is_instance else (adapted(found),) * 2
+        role = _role_of(cls, wanted)
+        capabilities = _capabilities(cls) - ({"batch"} if is_instance else set())
+        named: Any = cls
+    elif callable(found) and wanted in (None, "environment"):
+        make, role, named = adapted_function(found), "environment", found
+        capabilities = _OF_PYTHON | (set() if shares_a_generator(found) else {"batch"})
+    else:
+        raise ParameterError(f"an {wanted} must be a class, and not {found!r:.80}")
+    if "torch" in sys.modules or getattr(named, "uses_torch", False):
+        capabilities.add("torch")
+    name, doc = getattr(named, "__name__", "function"), inspect.cleandoc(named.__doc__ or "")
+    hello = Hello(VERSION, role, name, doc, sorted(capabilities), signatures.declare(make))
+    hello.files = source_files(module or inspect.getmodule(named), own_code)
+    return LoadedClass(make, hello, module=module)
 
 
-def _execute(spec: ModuleSpec | None) -> ModuleType:
-    assert spec is not None
-    assert spec.loader is not None
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    token = _importing.set(True)
-    try:
-        with suppress(_LaunchReached):
-            spec.loader.exec_module(module)
-    except BaseException:
-        del sys.modules[spec.name]
-        raise
-    finally:
-        _importing.reset(token)
-    return module
+def _is_component(item: object) -> bool:
+    return isinstance(item, Agent | Environment) or adapter_for(type(item)) is not None
+
+
+def _role_of(cls: type, wanted: Role | None) -> Role:
+    roles = [role for role, base in BASES.items() if issubclass(cls, base)]
+    if not roles or (wanted and wanted not in roles):
+        raise ParameterError(f"{cls.__name__} is not a subclass of {_bases_for(wanted)}")
+    role = wanted or roles[0]
+    if missing := [name for name in REQUIRED[role] if not overrides(cls, BASES[role], name)]:
+        raise ParameterError(f"{cls.__name__} does not define {', '.join(missing)}")
+    if _wraps_another(cls):
+        raise ParameterError(f"{cls.__name__} needs a task to wrap, so give it with -w")
+    return role
+
+
+def _capabilities(cls: type) -> set[str]:
+    if not issubclass(cls, Agent | Environment):
+        return {"resume"} if getattr(cls, "resumable", False) else set()
+    capabilities = capabilities_of(cls) | _OF_PYTHON
+    if shares_a_generator(getattr(cls, "original", cls)):
+        capabilities.discard("batch")  # so that each copy gets a process, and that generator
+    return capabilities
+
+
+def _wraps_another(cls: type) -> bool:
+    """Whether it is a Gymnasium wrapper that must be given its environment."""
+    original = getattr(cls, "original", None)
+    is_wrapper = any(base.__name__ == "Wrapper" for base in getattr(original, "__mro__", ()))
+    return is_wrapper and any(p.name == "env" and p.required for p in signatures.declare(cls))
+
+
+def _bases_for(role: Role | None) -> str:
+    names: Collection[str] = [f"glue.{BASES[r].__name__}" for r in ([role] if role else BASES)]
+    return " or ".join([*names, *["gymnasium.Env"] * (role in (None, "environment"))])
 
 
 def _pick(module: ModuleType, ref: ComponentRef) -> type:
-    classes = {name: item for name, item in vars(module).items() if isinstance(item, type)}
-    if ref.member:
-        if isinstance(cls := getattr(module, ref.member, None), type):
-            return cls
-        advice = nearest(ref.member, classes)
-        raise ParameterError(f"{ref.target} has no class {ref.member!r}; {advice}")
     bases = (BASES[ref.role],) if ref.role else tuple(BASES.values())
-    defined = (cls for cls in classes.values() if cls.__module__ == module.__name__)
-    fitting = {cls for cls in defined if issubclass(adapted(cls), bases)}
-    own = {cls for cls in fitting if not fitting.intersection(cls.__subclasses__())}
+    classes = (item for item in vars(module).values() if isinstance(item, type))
+    defined = [cls for cls in classes if cls.__module__ == module.__name__]
+    fitting = {c for c in defined if issubclass(adapter_for(c) or c, bases)}
+    # A helper may have `reset` and `step` too, and a file may hold a wrapper beside its task.
+    likely = {c for c in fitting if adapter_for(c) is not GymTask or _is_gym_task(c)}
+    own = {c for c in likely or fitting if not (likely or fitting).intersection(c.__subclasses__())}
     if len(own) == 1:
         return own.pop()
     if not own:
-        wanted = " or ".join(f"glue.{base.__name__}" for base in bases)
-        raise ParameterError(f"{ref.name} defines no subclass of {wanted}")
+        items = vars(module).items()
+        made = [n for n, f in items if inspect.isfunction(f) and f.__module__ == module.__name__]
+        advice = f"; for a function that makes one, write {ref.name}:{made[-1]}" if made else ""
+        advice *= ref.role in (None, "environment")
+        raise ParameterError(f"{ref.name} defines no subclass of {_bases_for(ref.role)}{advice}")
     names = sorted(f"{ref.name}:{cls.__name__}" for cls in own)
     raise ParameterError(f"{ref.name} defines several classes; name one of {', '.join(names)}")
+
+
+def _is_gym_task(cls: type) -> bool:
+    return any(base.__name__ == "Env" for base in cls.__mro__) and not _wraps_another(adapted(cls))

@@ -2,10 +2,10 @@
 
 import os
 import shutil
-import sys
 from collections.abc import Mapping
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -16,12 +16,28 @@ from ..system.processes import split_command
 ROLES: tuple[Role, ...] = ("agent", "environment", "experiment")
 SCRIPT = "glue.launch"  # the name of an experiment that is the launching script
 Form = Literal[
-    "registered", "file", "module", "class", "gym", "program", "served", "attached", "script"
+    "registered",
+    "file",
+    "module",
+    "object",
+    "gym",
+    "sb3",
+    "program",
+    "served",
+    "attached",
+    "script",
 ]
 Transport = Literal["auto", "zmq", "inprocess"]
 
 EXTERNAL = ("served", "attached")  # the forms of component that glue does not start
-_PREFIXES: dict[str, Form] = {"exec": "program", "gym": "gym", "tcp": "served", "ipc": "served"}
+_PREFIXES: dict[str, Form] = {
+    "exec": "program",
+    "gym": "gym",
+    "sb3": "sb3",
+    "tcp": "served",
+    "ipc": "served",
+}
+SB3_ALGORITHMS = ("A2C", "DDPG", "DQN", "PPO", "SAC", "TD3")
 
 
 class ComponentRef(NamedTuple):
@@ -31,13 +47,13 @@ class ComponentRef(NamedTuple):
     form: Form
     role: Role | None
     target: str = ""  # a module, a file or an address
-    member: str = ""  # a class in the module or file
+    member: str = ""  # a class or function in the module or file
     argv: tuple[str, ...] = ()
-    cls: type | None = None
+    given: Any = None  # a class, a function or an instance, from a script in this process
 
     @property
     def is_python(self) -> bool:
-        return self.form in ("registered", "file", "module", "class", "gym")
+        return self.form in ("registered", "file", "module", "object", "gym", "sb3")
 
 
 def check_timeout(timeout: float | None) -> None:
@@ -74,7 +90,7 @@ def form_of(name: str) -> Form:
     target, _, member = name.rpartition(":")
     if name in ("attach", SCRIPT):
         return "attached" if name == "attach" else "script"
-    if name.startswith(("exec:", "gym:", "tcp://", "ipc://")):
+    if name.startswith(("exec:", "gym:", "sb3:", "tcp://", "ipc://")):
         return _PREFIXES[name.partition(":")[0]]
     if name.endswith(".py") or target.endswith(".py"):
         return "file"
@@ -92,6 +108,8 @@ def resolve(name: str, role: Role | None = None) -> ComponentRef:
             raise ParameterError(f"{name!r} is an environment, not an {role}")
         case "gym":
             return ComponentRef(name, form, "environment", member=name.removeprefix("gym:"))
+        case "sb3":
+            return ComponentRef(name, form, "agent", member=_algorithm(name, role))
         case "served" if role == "experiment":
             raise ParameterError("only agents and environments can be served", role=role)
         case "served" | "attached":
@@ -101,6 +119,17 @@ def resolve(name: str, role: Role | None = None) -> ComponentRef:
         case "module":
             return ComponentRef(name, form, role, target, member)
     return _registered(name, role)
+
+
+def _algorithm(name: str, role: Role | None) -> str:
+    if role not in (None, "agent"):
+        raise ParameterError(f"{name!r} is an agent, not an {role}")
+    if (algorithm := name.removeprefix("sb3:")) not in SB3_ALGORITHMS:
+        advice = nearest(algorithm, SB3_ALGORITHMS)
+        raise ParameterError(f"Stable-Baselines3 has no algorithm {algorithm!r}; {advice}")
+    if not find_spec("stable_baselines3"):
+        raise ParameterError(f"{name} needs the extra: pip install '.[sb3]'")
+    return algorithm
 
 
 def _program(name: str, role: Role | None) -> tuple[str, ...]:
@@ -145,26 +174,3 @@ def _registered(name: str, wanted: Role | None) -> ComponentRef:
     else:
         advice = nearest(name, (known for role in roles for known in registered(role)))
     raise ParameterError(f"no {wanted or 'component'} is named {name!r}; {advice}")
-
-
-def resolve_object(component: Any, role: Role, in_process: bool) -> ComponentRef:
-    """Like `resolve`, for a script, which may also give a path or a class."""
-    if isinstance(component, type) and in_process:
-        name = f"{component.__module__}:{component.__qualname__}"
-        return ComponentRef(name, "class", role, cls=component)
-    return resolve(_name_of(component), role)
-
-
-def _name_of(component: Any) -> str:
-    """A name by which another process can import the same class."""
-    if isinstance(component, str | os.PathLike):
-        return str(os.fspath(component))
-    if not isinstance(component, type):
-        raise ParameterError(f"give a name or a class, not the object {component!r:.80}")
-    file = getattr(sys.modules.get(component.__module__), "__file__", None)
-    if not (file and os.path.isfile(file)) or component.__qualname__ != component.__name__:
-        raise ParameterError(
-            f"another process cannot import {component.__name__}; define it at the top level "
-            'of a file, or pass transport="inprocess"'
-        )
-    return f"{file}:{component.__name__}"

@@ -14,6 +14,7 @@ from ..system import processes
 from ..system.files import write_environment_script
 from ..system.processes import Command, Guardian, Program, Starter, python_command
 from .child import Child
+from .objects import script_environment
 from .refs import ComponentRef
 
 ENTRY = "glue.components.entry"
@@ -45,13 +46,13 @@ class Supervisor:
 
     Args:
         starter: gives the way to start the Python component of a name, such as by a fork.
-        share_path: lets Python children import whatever this process can.
+        for_script: lets Python children import and find whatever this process can.
     """
 
     def __init__(
-        self, starter: Callable[[str], Starter] | None = None, share_path: bool = False
+        self, starter: Callable[[str], Starter] | None = None, for_script: bool = False
     ) -> None:
-        self._starter, self._share_path = starter, share_path
+        self._starter, self._for_script = starter, for_script
         self._children: list[Child] = []
         self._attached: Counter[str] = Counter()
         self._guardian: Guardian | None = None
@@ -90,8 +91,8 @@ class Supervisor:
         environment, is_python = dict(command.environment), ref is None or ref.is_python
         if is_python:
             environment |= {k: v for k, v in processes.REPEATABLE.items() if k not in os.environ}
-        if is_python and self._share_path:
-            environment["GLUE_PATH"] = os.pathsep.join(map(str, sys.path))
+        if is_python and self._for_script:
+            environment |= script_environment(ref)
         start = self._starter(ref.name) if self._starter and ref and is_python else Program
         with self._lock:
             environment[(guardian := self._guarded()).mark] = "1"

@@ -1,16 +1,16 @@
 """Many copies of one environment, started and stepped together."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from .checked import CheckedEnvironment
-from .errors import BadValueError, IncompatibleError
+from .errors import BadValueError, IncompatibleError, UnsupportedError
 from .interfaces import Info, Start, Step
-from .random_play import follows_seed
+from .random_play import LONGEST_STAGGER, follows_seed, skip
 from .spaces import value_bytes
 from .spec import TaskSpec
 from .values import plain
@@ -33,6 +33,8 @@ class Steps(msgspec.Struct, omit_defaults=True):
     truncations: bytearray
     infos: list[Info | None] | None = None
     finals: list[Start | None] | None = None
+    unwrapped: list[tuple[float, bool] | None] | None = None
+    metrics: list[dict[str, float] | None] | None = None
 
 
 def begin(
@@ -71,6 +73,29 @@ def _init_again(env: CheckedEnvironment, seed: int) -> None:
         raise IncompatibleError("its spaces change with its seed", role="environment")
 
 
+def diverge(env: CheckedEnvironment, seed: int) -> None:
+    """Give a copy episodes of its own, with no seed at a start, and with its layout kept."""
+    env.start()  # a task may lay itself out at its first start
+    if not (env.randomness.visible and follows_seed(env)):
+        skip(env, seed % LONGEST_STAGGER, seed % LONGEST_STAGGER, lambda: None)
+    env.randomness.reseed(seed)
+    env.abandon()
+
+
+# What may be done to the copies of a batch, besides starting and stepping them.
+CALLS: dict[str, Callable[..., Any]] = {
+    "attribute": CheckedEnvironment.attribute,
+    "diverge": diverge,
+    "load": CheckedEnvironment.load,
+    "load_wrappers": CheckedEnvironment.load_wrappers,
+    "message": CheckedEnvironment.message,
+    "metrics": CheckedEnvironment.metrics,
+    "render": CheckedEnvironment.render,
+    "save": CheckedEnvironment.save,
+    "save_wrappers": CheckedEnvironment.save_wrappers,
+}
+
+
 class EnvironmentBatch:
     def __init__(self, copies: Sequence[CheckedEnvironment]) -> None:
         self.copies = copies
@@ -97,9 +122,18 @@ class EnvironmentBatch:
         ]
         return Starts([start.observation for start in starts], [start.info for start in starts])
 
-    def step(self, actions: Sequence[Any], restart: bool) -> Steps:
-        """A copy whose episode has ended starts again: at once, or in place of its next step."""
+    def step(
+        self, actions: Sequence[Any], restart: bool, metrics: bool, abandon: Sequence[int]
+    ) -> Steps:
+        """A copy whose episode has ended starts again: at once, or in place of its next step.
+
+        So does each that is numbered in `abandon`. With `metrics`, an end brings those too.
+        """
+        for number in abandon:
+            self.copies[number % len(self.copies)].abandon()
         observations, infos = [], []
+        unwrapped: list[tuple[float, bool] | None] = []
+        measured: list[dict[str, float] | None] = []
         rewards, terminals, truncations = array("d"), bytearray(), bytearray()
         finals: list[Start | None] = []
         for env, action in zip(self.copies, self._each(actions), strict=True):
@@ -107,6 +141,9 @@ class EnvironmentBatch:
             rewards.append(step.reward)
             terminals.append(step.terminal)
             truncations.append(step.truncated)
+            unwrapped.append(step.unwrapped)
+            if metrics:
+                measured.append(env.metrics() if step.terminal or step.truncated else None)
             if restart:
                 ended = step.terminal or step.truncated
                 finals.append(Start(plain(step.observation), step.info) if ended else None)
@@ -119,8 +156,17 @@ class EnvironmentBatch:
             terminals,
             truncations,
             infos if any(infos) else None,
-            finals or None,
+            finals if any(finals) else None,
+            unwrapped if any(unwrapped) else None,
+            measured if any(measured) else None,
         )
+
+    def call(self, call: str, arguments: Sequence[Sequence[Any] | None]) -> list[Any]:
+        """Make one of CALLS on each copy that has arguments."""
+        if call not in CALLS:
+            raise UnsupportedError(f"a batch has no call {call[:80]!r}")
+        pairs = zip(self.copies, self._each(arguments), strict=True)
+        return [None if given is None else CALLS[call](env, *given) for env, given in pairs]
 
     def cleanup(self) -> None:
         for env in self.copies:

@@ -6,14 +6,17 @@ It holds an object or a proxy, and cannot tell which. Either may reuse what it r
 from collections.abc import Callable, Collection
 from typing import Any, ClassVar, TypeVar
 
-from gymnasium.spaces import Space
+from gymnasium.spaces import Box, Space
 
 from . import values
+from .attributes import Use
 from .conform import Conform, conformer, holds_arrays
 from .errors import (
     COMPONENT_FAULTS,
     BadValueError,
     CallTimeoutError,
+    EpisodeEndedError,
+    FinishedError,
     GlueError,
     IncompatibleError,
     OrderError,
@@ -35,6 +38,10 @@ _Result = TypeVar("_Result")
 _NUMBERS = {call: number for number, call in enumerate(CALLS)}
 _ENV_STEP, _AGENT_STEP = _NUMBERS["env_step"], _NUMBERS["agent_step"]
 _HOW_TO_DECLARE = "; give them as -e observation_space='Discrete(16)' -e action_space=..."
+_HOW_TO_ACT = (
+    ". For continuous actions, use sb3:PPO or sb3:SAC, or a wrapper that makes them discrete: "
+    '-w "DiscretizeAction(5)"'
+)
 _IN_AN_EPISODE = ("_start", "_step", "_end", "_metrics")
 
 
@@ -83,6 +90,8 @@ class CheckedComponent:
         if capability not in self.capabilities:
             calls = [c for c, rule in RULES.items() if rule.capability == capability]
             needed = " and ".join(call for call in calls if call.startswith(self._prefix))
+            if capability == "freeze" and "trainer" in self.capabilities:
+                needed = "act"
             advice = f", which needs {needed}" if needed else ""
             raise UnsupportedError(
                 f"it lacks the {capability!r} capability{advice}", role=self.role
@@ -156,6 +165,17 @@ class CheckedEnvironment(CheckedComponent):
         """Give observations the order of keys in this space, which equals the task's own."""
         self._ordered, self.conform_observation = space, conformer(space, "observation")
 
+    def __getstate__(self) -> Info:
+        """Its checks are closures, which cannot be pickled, so they are made again."""
+        closures = ("conform_observation", "conform_action", "_conform_in_place")
+        return {name: value for name, value in vars(self).items() if name not in closures}
+
+    def __setstate__(self, state: Info) -> None:
+        vars(self).update(state)
+        self._conform_in_place = conformer(self.spec.observations, "observation", copy=False)
+        self.conform_action = conformer(self.spec.actions, "action")
+        self.observe_as(self._ordered)
+
     def abandon(self) -> None:
         """Leave any episode that is under way."""
         if self.state == "playing":
@@ -195,6 +215,7 @@ class CheckedEnvironment(CheckedComponent):
                 step.terminal is not False and flag(step.terminal, "terminal"),
                 step.truncated is not False and flag(step.truncated, "truncated"),
                 None if step.info is None else plain_map(step.info, "info"),
+                step.unwrapped,
             )
         except COMPONENT_FAULTS as error:
             raise self._attribute(error, "env_step")  # noqa: B904
@@ -208,6 +229,17 @@ class CheckedEnvironment(CheckedComponent):
 
     def render(self, mode: str) -> Any:
         return self._call("render", plain, mode)
+
+    def attribute(self, name: str, use: Use, given: Any) -> Any:
+        return self._call("attribute", plain, name, use, given)
+
+    def save_wrappers(self) -> Info:
+        """What its wrappers have learned, such as running means."""
+        return self._call("save_wrappers", plain) if "wrappers" in self.capabilities else {}
+
+    def load_wrappers(self, states: Info, frozen: bool = False) -> None:
+        if "wrappers" in self.capabilities:
+            self._call("load_wrappers", _ignore, states, frozen)
 
     def _checked_start(self, start: Any) -> Start:
         if not isinstance(start, Start):
@@ -257,7 +289,26 @@ class CheckedAgent(CheckedComponent):
             self.in_call = False
             return self.conform_action(action)
         except COMPONENT_FAULTS as error:
+            if isinstance(error, EpisodeEndedError | FinishedError):
+                self.in_call, self.state = False, "ready"
             raise self._attribute(error, "agent_step")  # noqa: B904
+
+    def expect(self, steps: int | None, vector: bool) -> None:
+        """Tell a trainer of its budget, and whether its one copy is to be a vector environment."""
+        self._call("expect", _ignore, steps, vector)
+
+    def resume_trainer(self, resume: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Let a trainer in this process work on its copies, as if in a call of `agent_step`."""
+        status = self._status
+        status.serial += 1
+        status.agent_call, status.turn, self.in_call = _AGENT_STEP, AGENT, True
+        try:
+            result = resume(*arguments)
+        except COMPONENT_FAULTS as error:
+            self.in_call = not isinstance(error, UsageError)
+            raise self._attribute(error, "agent_step")  # noqa: B904
+        self.in_call = False
+        return result
 
     def end(self, reward: float, observation: Any, terminal: bool, info: Info | None) -> None:
         self._call("end", _ignore, reward, observation, terminal, **self._info("end", info))
@@ -274,10 +325,12 @@ class CheckedAgent(CheckedComponent):
     def _attribute(self, error: BaseException, call: str) -> GlueError:
         # One that has a role comes from the checks in the agent's own process, and is complete.
         if call == "agent_init" and isinstance(error, IncompatibleError) and not error.role:
-            spec = self._offered
+            spec, refuses_actions = self._offered, "discrete action" in error.message.lower()
             error.message += f"; the task has {spec.name_spaces()}"
             if Undeclared in (type(spec.observations), type(spec.actions)):
                 error.message += _HOW_TO_DECLARE
+            elif isinstance(spec.actions, Box) and refuses_actions:
+                error.message += _HOW_TO_ACT
         return super()._attribute(error, call)
 
     def _params_in_force(self, _: None) -> Info:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from .errors import BadValueError
 from .spaces import Undeclared
-from .values import brief, plain
+from .values import brief, plain, sole_element
 
 Conform = Callable[[Any], Any]
 
@@ -73,7 +73,9 @@ def _discrete(space: spaces.Discrete[Any], refuse: _Refuse) -> Conform:
     def conform(value: Any) -> int:
         if type(value) is not int:
             try:
-                value = int(value if isinstance(value, np.bool_) else operator.index(value))
+                value = int(
+                    operator.index(value if type(value) is np.int64 else sole_element(value))
+                )
             except TypeError:
                 raise refuse(value, "it is not an integer") from None
         if low <= value <= high:
@@ -147,7 +149,9 @@ def _array(space: spaces.Space[Any], refuse: _Refuse, copy: bool) -> Conform:
         except (TypeError, ValueError):
             raise refuse(value, "it is not an array") from None
         if array.shape != shape:
-            raise refuse(value, f"its shape is {array.shape}")
+            if not (array.size == 1 and {array.shape, shape} == {(), (1,)}):
+                raise refuse(value, f"its shape is {array.shape}")
+            array = array.reshape(shape or ())
         if array.dtype == dtype:
             return duplicate(array) if copy else array
         if array.dtype.kind not in "biuf":

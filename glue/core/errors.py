@@ -6,11 +6,11 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 Role = Literal["agent", "environment", "experiment"]
 
-_LAYERS = ("core", "protocol", "transport", "components", "runs", "system")
+_LAYERS = ("core", "protocol", "transport", "adapters", "components", "runs", "system")
 HIDDEN_FRAMES = (*(os.path.join(Path(__file__).parents[1], n, "") for n in _LAYERS), "<frozen ")
 
 
@@ -61,6 +61,27 @@ class UnsupportedError(UsageError):
     """A component lacks the capability that a call needs."""
 
     kind = "unsupported"
+
+
+class EpisodeEndedError(UsageError):
+    """A trainer has called `reset` before its episode was over."""
+
+    kind = "ended"
+
+
+class FinishedError(UsageError):
+    """A trainer's `train` has returned, so it can take no more steps of training."""
+
+    kind = "finished"
+
+
+class PausedError(UsageError):
+    """Ctrl-C has ended a call of a script's, and its session goes on."""
+
+    kind = "paused"
+
+    def __init__(self, message: str = "the call was interrupted", **keywords: Any) -> None:
+        super().__init__(message, **keywords)
 
 
 class VersionError(GlueError):

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import msgspec
+from gymnasium.vector import AutoresetMode
 
+from .attributes import Use, use_attribute
 from .errors import Role
 
 if TYPE_CHECKING:
@@ -22,13 +24,17 @@ class Start(msgspec.Struct, omit_defaults=True):
 
 
 class Step(msgspec.Struct, omit_defaults=True):
-    """What `env_step` returns. `terminal` ends the task; `truncated` only cuts the episode off."""
+    """What `env_step` returns. `terminal` ends the task; `truncated` only cuts the episode off.
+
+    Glue itself sets `unwrapped`, to the task's own reward and terminal beneath any wrappers.
+    """
 
     reward: Any
     observation: Any
     terminal: Any
     truncated: Any = False
     info: Any = None
+    unwrapped: tuple[float, bool] | None = None
 
 
 class Environment:
@@ -70,6 +76,10 @@ class Environment:
 
     def env_load(self, state: Any) -> None:
         """Take back, after `env_init`, what `env_save` gave."""
+
+    def env_attribute(self, name: str, use: Use, given: Any) -> Any:
+        """Glue's own, for `call`, `get_attr` and `set_attr` in `glue.gym`."""
+        return use_attribute(self, name, use, given)
 
 
 class Agent:
@@ -116,6 +126,31 @@ class Agent:
         """Take back, after `agent_init`, what `agent_save` gave."""
 
 
+class Trainer(Agent):
+    """An agent that owns its loop. It defines `train` in place of the calls of an episode.
+
+    Any of an agent's optional methods is called only while `train` waits in `env.step` or
+    `env.reset`, so `train` is to keep what they need on `self` before its first reset.
+    """
+
+    autoreset_mode: ClassVar[AutoresetMode] = AutoresetMode.NEXT_STEP
+    """When copies start their next episodes: NEXT_STEP or SAME_STEP, as in Gymnasium."""
+
+    def train(self, env: Any, seed: int, steps: int | None) -> None:
+        """Learn, for as long as you like: the experiment's budget ends it.
+
+        Args:
+            env: a `gymnasium.Env`, or a `gymnasium.vector.VectorEnv` if the run has `copies`.
+            seed: for the trainer's own generators. Glue seeds the global ones, and the task.
+            steps: the budget that is left, for schedules; or None, if it is not in steps.
+        """
+        raise NotImplementedError
+
+    def act(self, observation: Any) -> Any:
+        """The action of the policy so far, for evaluation and `watch`. It may take `info=None`."""
+        raise NotImplementedError
+
+
 PREFIXES: dict[Role, str] = {"agent": "agent", "environment": "env", "experiment": "rl"}
 REQUIRED: dict[Role, tuple[str, ...]] = {
     "agent": ("agent_start", "agent_step"),
@@ -146,7 +181,9 @@ def capabilities_of(cls: type[Agent] | type[Environment]) -> set[str]:
     if issubclass(cls, Environment):
         found.update(word for word in ("seed", "options") if takes(cls.env_start, word))
         found.update(word for word in ("batch", "keep_task") if getattr(cls, word, False))
+        found.update(["wrappers"] if hasattr(cls, "env_save_wrappers") else [])
         return found
+    found.update(["trainer"] if hasattr(cls, "agent_expect") else [])
     if any(takes(method, "info") for method in (cls.agent_start, cls.agent_step, cls.agent_end)):
         found.add("info")
     found.update(["events"] if cls.uses_events else [])

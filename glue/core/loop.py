@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from .checked import CheckedAgent, CheckedEnvironment
+from .errors import EpisodeEndedError, FinishedError, PausedError
 from .interfaces import Info, Start, Step
 from .spec import Event
 from .status import RunStatus
@@ -39,7 +40,7 @@ class Loop:
         self.action: Any = None
         self.limit = 0  # the step at which this episode is cut off, or 0
         self.was_cut_off = False  # by that limit, and not by the task
-        self._limit_is_budget = False
+        self._limit_is_budget = self._was_terminal = False
         self._next_look = 0
         self._recorder, self._status, self._on_wake = recorder, status, on_wake
 
@@ -54,7 +55,7 @@ class Loop:
         while True:
             step = self.step_env(self.action)
             if self.step_agent(step):
-                return bool(step.terminal)
+                return self._was_terminal
 
     def attempt(self, event: Event, max_steps: int, seed: int | None, options: Info | None) -> bool:
         """Play an episode that is terminal if `event` fires, and only then. Say whether it did."""
@@ -95,12 +96,14 @@ class Loop:
         if judge:
             judge(step)
         self.steps = steps
-        self.total += step.reward
+        own = step.unwrapped
+        self.total += step.reward if own is None else own[0]
         if step.terminal or step.truncated:
-            self._record(step.terminal, cut=False)
+            # To the task, an episode that a wrapper ends was only cut off.
+            self._record(step.terminal and bool(judge or own is None or own[1]), cut=False)
         elif steps == self._next_look:
             if steps == self.limit:
-                step.truncated = self.was_cut_off = True
+                step.truncated, self.was_cut_off = True, not self._limit_is_budget
                 self._record(terminal=False, cut=self._limit_is_budget)
             else:
                 self._note_progress()
@@ -109,10 +112,15 @@ class Loop:
     def step_agent(self, step: Step) -> bool:
         """Show the agent a step, and say whether that ended the episode."""
         if not (step.terminal or step.truncated):
-            self.action = self.agent.step(step.reward, step.observation, step.info)
-            return False
+            try:
+                self.action = self.agent.step(step.reward, step.observation, step.info)
+                return False
+            except (EpisodeEndedError, FinishedError) as reason:
+                step.truncated = True
+                self.abandon(cut=isinstance(reason, FinishedError))
+        else:
+            self.agent.end(step.reward, step.observation, step.terminal, step.info)
         self.action = None
-        self.agent.end(step.reward, step.observation, step.terminal, step.info)
         if "metrics" in self.agent.capabilities and not self.agent.frozen:
             self._recorder.metrics("agent", self.agent.metrics())
         return True
@@ -123,6 +131,28 @@ class Loop:
             self._record(terminal=False, cut=cut)
         self.env.abandon()
 
+    def drop_unfinished(self) -> None:
+        """Nothing more is to be played on this task."""
+        self.abandon(cut=True)
+
+    @property
+    def has_unrecorded(self) -> bool:
+        """Whether the next `episode` only records one that has ended already."""
+        return False
+
+    def unfinished(self) -> list[tuple[int, float]]:
+        """The steps and the return of each training episode that is under way."""
+        is_training = self.env.state == "playing" and not self.agent.frozen
+        return [(self.steps, self.total)] if is_training and self.steps else []
+
+    def pause(self) -> None:
+        """End the episode under way, unscored: with its next step, if the agent is learning."""
+        if self.agent.frozen:
+            self.env.abandon()
+            raise PausedError
+        self.limit = self._next_look = self.steps + 1
+        self._limit_is_budget = True
+
     def _note_progress(self) -> None:
         due = 0 if self.agent.frozen else self._recorder.progress(self.steps, self.total)
         self._next_look = due if 0 < due < (self.limit or due + 1) else self.limit
@@ -130,11 +160,14 @@ class Loop:
     def _record(self, terminal: bool, cut: bool) -> None:
         env = self.env
         env.abandon()
+        self._was_terminal = terminal
         env.episodes_played += 1
         env.steps_played += self.steps
         if self.agent.frozen:
             self._recorder.evaluation(self.steps, self.total, terminal)
             return
+        if cut:
+            self._recorder.progress(self.steps, self.total)
         self._recorder.episode(self.steps, self.total, terminal, cut)
         if "metrics" in env.capabilities:
             self._recorder.metrics("env", env.metrics())

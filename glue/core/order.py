@@ -25,6 +25,9 @@ RULES: dict[str, Rule] = {
     "env_render": Rule(_INITIALISED, None, "render"),
     "env_save": Rule(_INITIALISED, None, "save"),
     "env_load": Rule(("ready",), None, "save"),
+    "env_attribute": Rule(_INITIALISED, None, "attributes"),
+    "env_save_wrappers": Rule(_INITIALISED, None, "wrappers"),
+    "env_load_wrappers": Rule(_INITIALISED, None, "wrappers"),
     "agent_init": Rule(_ANY, "ready"),
     "agent_start": Rule(_INITIALISED, "playing"),
     "agent_step": Rule(("playing",)),
@@ -35,6 +38,7 @@ RULES: dict[str, Rule] = {
     "agent_freeze": Rule(_INITIALISED, None, "freeze"),
     "agent_save": Rule(_INITIALISED, None, "save"),
     "agent_load": Rule(("ready",), None, "save"),
+    "agent_expect": Rule(_INITIALISED, None, "trainer"),
 }
 
 MEANINGS: dict[State, str] = {

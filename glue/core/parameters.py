@@ -1,12 +1,15 @@
 """Parameters as a component declares them, and checks on the values that users give."""
 
+import ast
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from .errors import ParameterError, nearest
+from .errors import BadValueError, ParameterError, nearest
+from .values import plain
 
 Type = Literal["bool", "int", "float", "str", "any"]
 OTHERS = "*"  # declared by a component that takes names beyond those it lists
@@ -40,6 +43,9 @@ class Parameter(msgspec.Struct, omit_defaults=True):
         if self.nullable and text.lower() in ("none", "null"):
             return None
         if self.many:
+            with suppress(ValueError, SyntaxError, BadValueError):
+                if self.type == "any" and {*"[({"}.intersection(text[1:]):  # its items nest
+                    return plain(ast.literal_eval(text))
             items = text.strip("[]()").split(",")
             return [self._parse_one(item.strip()) for item in items if item.strip()]
         return self._parse_one(text)

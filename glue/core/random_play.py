@@ -4,7 +4,6 @@ import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
-import msgspec
 import numpy as np
 from gymnasium.spaces import Discrete
 
@@ -12,9 +11,11 @@ from .checked import CheckedEnvironment
 from .errors import BadValueError, FailedError, UsageError
 from .interfaces import Start, Step
 from .spaces import Undeclared
+from .values import as_bytes
 
 OWN_FAULTS = (FailedError, BadValueError, UsageError)  # after which a task's process lives on
 
+LONGEST_STAGGER = 1000  # by which instances that share one stream are set apart in it
 _STEPS_COMPARED = 32
 
 Tick = Callable[[], None]
@@ -49,9 +50,9 @@ def trial(env: CheckedEnvironment, seed: int, tick: Tick, at_start: bool = True)
     env.randomness.reseed(seed)
     first = env.start(seed if at_start and "seed" in env.capabilities else None)
     steps = itertools.islice(_play(env, first, tick), _STEPS_COMPARED)
-    seen = [(getattr(each, "reward", 0), _encoded(each.observation)) for each in steps]
+    seen = [(getattr(each, "reward", 0), as_bytes(each.observation)) for each in steps]
     env.abandon()
-    return _encoded(seen)
+    return as_bytes(seen)
 
 
 def skip(env: CheckedEnvironment, episodes: int, steps: int, tick: Tick) -> None:
@@ -87,7 +88,3 @@ def _random_action(env: CheckedEnvironment, info: dict[str, Any]) -> Any:
     if isinstance(actions, Discrete) and np.shape(mask) == (actions.n,):
         return int(actions.sample(np.asarray(mask, bool).astype(np.int8)))
     return env.conform_action(actions.sample())
-
-
-def _encoded(value: Any) -> bytes:
-    return msgspec.msgpack.encode(value, enc_hook=lambda array: np.asarray(array).tobytes())

@@ -207,6 +207,8 @@ class _Isolated:
         self._holder, self._component, self._randomness = holder, holder.component, randomness
 
     def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):  # as while it is being copied
+            raise AttributeError(name)
         found = getattr(self._component, name)
         if not self._randomness.swaps:
             self._holder.component = self._component

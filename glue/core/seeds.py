@@ -16,6 +16,7 @@ Purpose = Literal[
     "construction",
     "global generator",
     "own generator",
+    "copies",
 ]
 _PURPOSES = get_args(Purpose)
 

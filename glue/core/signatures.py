@@ -2,6 +2,7 @@
 
 import enum
 import inspect
+import os
 import sys
 import typing
 from collections import ChainMap
@@ -10,6 +11,7 @@ from pathlib import Path
 from types import NoneType, SimpleNamespace, UnionType
 from typing import Annotated, Any, Literal, NamedTuple, TypeVar, get_args, get_origin
 
+import numpy as np
 from msgspec import UNSET
 from msgspec.structs import replace
 
@@ -27,7 +29,7 @@ class _Keyword(NamedTuple):
     restore: Callable[[Any], Any]  # turns a plain value into the annotated type
 
 
-def declare(cls: type) -> list[Parameter]:
+def declare(cls: Callable[..., Any]) -> list[Parameter]:
     """The parameters of `cls`, with those of its bases that it takes through `**keywords`."""
     return [keyword.parameter for keyword in _read(cls).values()]
 
@@ -37,20 +39,30 @@ def hints_of(factory: Callable[..., Any]) -> dict[str, Any]:
     return {name: keyword.hint for name, keyword in _read(factory).items() if name != OTHERS}
 
 
-def construct(cls: type[_Component], params: Mapping[str, Any]) -> _Component:
+def construct(cls: Callable[..., _Component], params: Mapping[str, Any]) -> _Component:
     """An instance, made with `params` checked and turned into their annotated types."""
     keywords = _read(cls)
     given = resolve([keyword.parameter for keyword in keywords.values()], params, {})
     for name, value in given.items():
-        if value is not None:
-            given[name] = keywords[name if name in keywords else OTHERS].restore(value)
+        keyword = keywords[name if name in keywords else OTHERS]
+        if keyword.parameter.type == "any" and (file := _names_an_array(value)):
+            given[name] = _array_in(name, file)
+        elif value is not None:
+            given[name] = keyword.restore(value)
     return cls(**given)
+
+
+def _names_an_array(value: Any) -> str | None:
+    """The value, if it is of the form @FILE.npy. A parameter for a list has it in one."""
+    text = value[0] if isinstance(value, list) and len(value) == 1 else value
+    return text if isinstance(text, str) and text[:1] == "@" and text.endswith(".npy") else None
 
 
 def _read(factory: Callable[..., Any]) -> dict[str, _Keyword]:
     if not isinstance(factory, type):
         return _read_chain(factory)
-    cls = vars(factory).get("__wrapped__", factory)
+    if not isinstance(cls := vars(factory).get("__wrapped__", factory), type):
+        return _read_chain(cls)
     return _read_chain(cls, *filter(_has_constructor, cls.__mro__[1:]))
 
 
@@ -61,7 +73,7 @@ def _has_constructor(cls: type) -> bool:
 def _read_chain(factory: Callable[..., Any], *bases: type) -> dict[str, _Keyword]:
     """`bases` are the constructors that `**keywords` would reach, nearest first."""
     params = parameters_of(factory)
-    named = [p for p in params if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    named = [p for p in params if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
     keywords = {param.name: _read_one(param) for param in named}
     if not any(param.kind is param.VAR_KEYWORD for param in params):
         return keywords
@@ -101,8 +113,28 @@ def _read_one(param: inspect.Parameter) -> _Keyword:
     parameter.many = True
     kinds = set(get_args(hint)) - {...}
     restore = _read_scalar(kinds.pop() if len(kinds) == 1 else Any, parameter)
+    if _holds_tuples(hint, param.default):
+        restore = _as_tuple
     collect = tuple if container is tuple else list
     return _Keyword(parameter, param.annotation, lambda items: collect(map(restore, items)))
+
+
+def _holds_tuples(hint: Any, default: Any) -> bool:
+    """As a list of cells does, in which a list would never be found."""
+    samples = default[:1] if isinstance(default, list | tuple) else ()
+    return tuple in {*map(type, samples), *(get_origin(item) or item for item in get_args(hint))}
+
+
+def _as_tuple(item: Any) -> Any:
+    return tuple(item) if isinstance(item, list) else item
+
+
+def _array_in(name: str, value: str) -> Any:
+    try:
+        return np.load(os.path.expanduser(value[1:]), allow_pickle=False)
+    except (OSError, ValueError, EOFError) as error:
+        reason = getattr(error, "strerror", None) or "it is not an array that numpy.save wrote"
+        raise ParameterError(f"cannot read {value[1:]} for {name}: {reason}") from None
 
 
 def _unwrap(hint: Any, parameter: Parameter) -> Any:

@@ -32,7 +32,8 @@ def describe(space: Any) -> dict[str, Any]:
         case Undeclared():
             return {"type": "any"}
         case spaces.Discrete():
-            return {"type": "discrete", "n": int(space.n), "start": int(space.start)}
+            dtype = {} if space.dtype == np.int64 else {"dtype": np.dtype(space.dtype).name}
+            return {"type": "discrete", "n": int(space.n), "start": int(space.start), **dtype}
         case spaces.MultiDiscrete():
             counts = {"nvec": space.nvec.tolist(), "start": space.start.tolist()}
             return {"type": "multi_discrete", **counts, "dtype": space.nvec.dtype.name}
@@ -76,7 +77,8 @@ def _build(fields: Any) -> spaces.Space[Any]:
         case "any":
             return Undeclared()
         case "discrete":
-            return spaces.Discrete(fields["n"], start=fields.get("start", 0))
+            start, dtype = fields.get("start", 0), _dtype(fields, "int64")
+            return spaces.Discrete(fields["n"], start=start, dtype=dtype)
         case "multi_discrete":
             return spaces.MultiDiscrete(
                 fields["nvec"], _dtype(fields, "int64"), start=fields.get("start")
@@ -105,6 +107,17 @@ def with_sorted_keys(space: spaces.Space[Any]) -> spaces.Space[Any]:
     if isinstance(space, spaces.Dict):
         return spaces.Dict([(key, with_sorted_keys(space[key])) for key in sorted(space)])
     return spaces.Tuple(map(with_sorted_keys, space)) if isinstance(space, spaces.Tuple) else space
+
+
+def alike(one: spaces.Space[Any], other: spaces.Space[Any]) -> bool:
+    """Equal but for the dtype of a Discrete, whose values are plain integers in any case."""
+    if isinstance(one, spaces.Discrete) and isinstance(other, spaces.Discrete):
+        return bool(one.n == other.n and one.start == other.start)
+    if isinstance(one, spaces.Dict) and isinstance(other, spaces.Dict):
+        return {*one} == {*other} and all(alike(one[key], other[key]) for key in one)
+    if isinstance(one, spaces.Tuple) and isinstance(other, spaces.Tuple):
+        return len(one) == len(other) and all(map(alike, one, other))
+    return one == other
 
 
 def widest_bounds(dtype: np.dtype[Any]) -> tuple[Any, Any]:

@@ -94,7 +94,8 @@ class TaskSpec:
                 ) from None
 
     def same_spaces(self, other: "TaskSpec") -> bool:
-        return self.observations == other.observations and self.actions == other.actions
+        pairs = (self.observations, other.observations), (self.actions, other.actions)
+        return all(spaces.alike(*pair) for pair in pairs)
 
     def with_sorted_keys(self) -> Self:
         """A map has no order in most languages, so the order of its keys must decide nothing."""

@@ -23,7 +23,8 @@ _Error = TypeVar("_Error", bound=GlueError)
 
 
 class RunStatus(ctypes.Structure):
-    stop: int  # this and `wake` are what the launcher writes
+    stop: int  # this and the next two are what the launcher writes
+    pause: int  # asks for the experiment's call to end soon, though the run goes on
     wake: int  # asks the loop to look up from a long episode, at the clock and at `stop`
     turn: int  # who is in a call
     agent_call: int  # the latest call to each side, as an index into CALLS

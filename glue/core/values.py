@@ -98,10 +98,24 @@ def structured(value: Any, shape: type[_Shape], what: str) -> _Shape:
         raise BadValueError(f"{what} is malformed: {error}") from None
 
 
+def as_bytes(value: Any) -> bytes:
+    """Bytes by which to tell whether two plain values are the same."""
+    return msgspec.msgpack.encode(value, enc_hook=lambda array: np.asarray(array).tobytes())
+
+
+def sole_element(value: Any) -> Any:
+    """That of an array or a tensor that has only one. Any other value is returned as it is."""
+    is_single = hasattr(value, "item") and math.prod(getattr(value, "shape", (0,))) == 1
+    return value.item() if is_single else value
+
+
 def number(value: Any, what: str) -> float:
-    if not isinstance(value, str | bytes) and getattr(value, "ndim", 0) == 0:
+    if isinstance(value, float | np.floating):
+        return float(value)
+    sole = sole_element(value)
+    if not isinstance(sole, str | bytes) and getattr(sole, "ndim", 0) == 0:
         try:
-            return float(value)
+            return float(sole)
         except (TypeError, ValueError, OverflowError):
             pass
     raise BadValueError(f"{what} must be a number, not {brief(value)}")
@@ -115,8 +129,8 @@ def finite_reward(value: Any) -> float:
 
 
 def flag(value: Any, what: str) -> bool:
-    if isinstance(value, int | np.integer | np.bool_) and value in (0, 1):
-        return bool(value)
+    if isinstance(sole := sole_element(value), int) and sole in (0, 1):
+        return bool(sole)
     raise BadValueError(f"{what} must be true or false, not {brief(value)}")
 
 

@@ -29,19 +29,10 @@ class Caller:
         self.unanswered: str | None = None  # the call whose reply has not come
         self.last_id = 0
         self._encode = MessageEncoder().encode
-        self._ahead: str | None = None
 
     def call(self, name: str, arguments: Any, decode: Decode = _ANY_RESULT) -> Any:
-        if name == self._ahead:
-            self._ahead = None
-        else:
-            self.send(name, arguments)
-        return self.receive(decode)
-
-    def send_ahead(self, name: str, arguments: Any) -> None:
-        """Send the request of the next `call` now, so that the peer can be at work meanwhile."""
         self.send(name, arguments)
-        self._ahead = name
+        return self.receive(decode)
 
     def send(self, name: str, arguments: Any) -> None:
         if self.unanswered:

@@ -7,13 +7,14 @@ from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
 
+from ..core.attributes import Use
 from ..core.batch import EnvironmentBatch, Starts, Steps
 from ..core.checked import CheckedAgent, CheckedComponent, CheckedEnvironment
 from ..core.errors import OrderError
 from ..core.interfaces import Start, Step
 from ..core.randomness import CopyGroup, OwnProcess, SharedProcess
 from ..core.spec import TaskSpec
-from ..core.values import finite_reward, plain_map
+from ..core.values import finite_reward, plain, plain_map
 from .codec import pack, unpack
 from .proxies import CHUNK_BYTES, Chunk
 
@@ -90,6 +91,15 @@ class EnvironmentHandlers(_Handlers[CheckedEnvironment]):
     def env_render(self, mode: str) -> Map:
         return {"view": self.checked.render(mode)}
 
+    def env_attribute(self, name: str, use: Use, given: Any) -> Map:
+        return {"result": self.checked.attribute(name, use, plain(given))}
+
+    def env_save_wrappers(self) -> Map:
+        return {"states": self.checked.save_wrappers()}
+
+    def env_load_wrappers(self, states: Map, frozen: bool) -> None:
+        self.checked.load_wrappers(plain(states), frozen)
+
 
 class BatchHandlers:
     def __init__(self, new_copy: Callable[[OwnProcess], CheckedEnvironment]) -> None:
@@ -99,9 +109,10 @@ class BatchHandlers:
 
     def batch_init(self, seed: Count, count: Annotated[int, msgspec.Meta(ge=1, le=1 << 20)]) -> Map:
         self.batch.cleanup()
-        self._group = CopyGroup()
-        randomness = OwnProcess if count == 1 else partial(SharedProcess, self._group)
-        self.batch = EnvironmentBatch([self._new_copy(randomness()) for _ in range(count)])
+        if count != len(self.batch.copies):
+            self._group = CopyGroup()
+            randomness = OwnProcess if count == 1 else partial(SharedProcess, self._group)
+            self.batch = EnvironmentBatch([self._new_copy(randomness()) for _ in range(count)])
         return {"spec": self.batch.init(seed).as_data()}
 
     def batch_start(
@@ -116,11 +127,20 @@ class BatchHandlers:
             self._group.seed_process(seeds[0])
         return self._initialised().start(seeds, options, mask, keep_task)
 
-    def batch_step(self, actions: list[Any], restart: bool = False) -> Steps:
+    def batch_step(
+        self,
+        actions: list[Any],
+        restart: bool = False,
+        metrics: bool = False,
+        abandon: list[Count] | None = None,
+    ) -> Steps:
         self._steps += 1
         if not self._steps % _STEPS_BETWEEN_LOOKS:
             self._look_for_late_draws()
-        return self._initialised().step(actions, restart)
+        return self._initialised().step(actions, restart, metrics, abandon or ())
+
+    def batch_call(self, call: str, arguments: list[list[Any] | None]) -> Map:
+        return {"results": self._initialised().call(call, plain(arguments))}
 
     def _look_for_late_draws(self) -> None:
         if self._group.drew_late():
@@ -165,3 +185,6 @@ class AgentHandlers(_Handlers[CheckedAgent]):
 
     def agent_freeze(self, frozen: bool) -> None:
         self.checked.freeze(frozen)
+
+    def agent_expect(self, steps: Count | None = None, vector: bool = False) -> None:
+        self.checked.expect(steps, vector)

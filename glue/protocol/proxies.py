@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import msgspec
 
+from ..core.attributes import Use
 from ..core.errors import ProtocolError
 from ..core.interfaces import Agent, Environment, Info, Start, Step
 from ..core.randomness import Randomness, States
@@ -78,6 +79,16 @@ class EnvironmentProxy(_Proxy, Environment):
     def env_render(self, mode: str) -> Any:
         return self._caller.fetch("env_render", {"mode": mode}, "view")
 
+    def env_attribute(self, name: str, use: Use, given: Any) -> Any:
+        arguments = {"name": name, "use": use, "given": given}
+        return self._caller.fetch("env_attribute", arguments, "result")
+
+    def env_save_wrappers(self) -> Any:
+        return self._caller.fetch("env_save_wrappers", {}, "states")
+
+    def env_load_wrappers(self, states: States, frozen: bool) -> None:
+        self._call("env_load_wrappers", {"states": states, "frozen": frozen})
+
 
 class AgentProxy(_Proxy, Agent):
     _prefix = "agent"
@@ -103,6 +114,9 @@ class AgentProxy(_Proxy, Agent):
 
     def agent_freeze(self, frozen: bool) -> None:
         self._call("agent_freeze", {"frozen": frozen})
+
+    def agent_expect(self, steps: int | None, vector: bool) -> None:
+        self._call("agent_expect", {"steps": steps, "vector": vector})
 
 
 class RandomnessProxy(Randomness):

@@ -88,7 +88,8 @@ class Session:
         """Play `count` episodes in one call, or fewer if `step_budget` steps run out first.
 
         An episode that the budget cuts short is recorded, but is not scored. With `until_solved`,
-        play also stops once the task is solved.
+        play also stops once the task is solved. It stops too if a trainer's `train` returns, and
+        the next call then raises `glue.FinishedError`.
         """
         limits = {"max_steps": max_steps, "step_budget": step_budget, "until_solved": until_solved}
         return Outcomes(**self._call("rl_episodes", count=count, **limits))
@@ -172,7 +173,8 @@ class Session:
 
     def rl_agent_step(self, reward: float, observation: Any, info: Info | None = None) -> Any:
         seen = {"reward": reward, "observation": observation, "info": plain(info)}
-        return self._action(self._call("rl_agent_step", **seen)["action"])
+        action = self._call("rl_agent_step", **seen)["action"]
+        return None if action is None else self._action(action)
 
     def rl_agent_end(
         self, reward: float, observation: Any, terminal: bool = True, info: Info | None = None
@@ -196,7 +198,7 @@ class Session:
         self._call("rl_record", name=name, array=np.asarray(array))
 
     def rl_expect(self, *, episodes: int = 0, steps: int = 0) -> None:
-        """Say how much training is planned in all, for the progress bar."""
+        """Say how much training is planned in all, for the progress bar and for a trainer."""
         self._call("rl_expect", episodes=episodes, steps=steps)
 
     def swap(

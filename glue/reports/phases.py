@@ -102,8 +102,9 @@ def _phases(run: Run) -> Iterator[Seed]:
         seed.returns = own["return"].to_numpy()[whole]
         if whole.any() and not whole[-1]:
             lengths = own["steps"].to_numpy()
-            dwarfs = lengths[-1] > _TIMES_THE_LONGEST * lengths[whole].max()
-            seed.stopped_ending = bool(dwarfs and 2 * lengths[-1] > steps[-1])
+            last = lengths[seed.episodes[-1] :]  # one for each copy
+            dwarfs = last.max() > _TIMES_THE_LONGEST * lengths[whole].max()
+            seed.stopped_ending = bool(dwarfs and 2 * last.sum() > steps[-1])
         elif not whole.any():
             blocks = run.table("rewards")
             blocks = blocks[blocks["phase"].isin(run.manifest.phase_numbers(phase))]

@@ -78,11 +78,17 @@ class Group:
             for setting in as_settings(part.given.params | part.given.cli_params):
                 flags += [flag, setting]
         first = self.runs[0].manifest
+        flags += _training_options(first)
         if first.load_agent:
             flags += ["--load-agent", first.load_agent]
         if not first.keep_layout:
             flags += ["--seed", str(self.runs[0].seed)]
         return join_command([*words, *flags, "--seeds", str(len(self.runs))])
+
+
+def _training_options(record: Manifest) -> list[str]:
+    copies = [] if record.copies is None else ["--copies", str(record.copies)]
+    return [*(word for wrapper in record.wrappers for word in ("-w", wrapper)), *copies]
 
 
 def label_of(part: ComponentRecord) -> str:
@@ -200,6 +206,8 @@ def _loose_groups(runs: Sequence[Run]) -> Iterator[Group]:
         group.runs.sort(key=lambda run: run.seed)
         if not group.task:
             group.task, group.agent = (_label(group, r, groups) for r in ("environment", "agent"))
+            # Returns are the task's own, so wrappers belong with the agent that saw through them.
+            group.agent = " ".join([group.agent, *_training_options(group.runs[0].manifest)])
         yield group
 
 
@@ -209,7 +217,8 @@ def _request(run: Run) -> bytes:
     # Runs against a kept agent each began with a different agent.
     alone = str(run.folder) if "kept" in record.components["agent"].capabilities else None
     return msgspec.json.encode(
-        [parts, record.load_agent, record.keep_layout, alone], order="sorted"
+        [parts, _training_options(record), record.load_agent, record.keep_layout, alone],
+        order="sorted",
     )
 
 

@@ -56,6 +56,8 @@ class Manifest(msgspec.Struct, kw_only=True):
     seed: int
     transport: str
     components: dict[Role, ComponentRecord] = {}
+    wrappers: list[str] = []
+    copies: int | None = None
     load_agent: str | None = None
     keep_layout: bool = False
     phases: list[Phase] = []

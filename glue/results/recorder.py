@@ -34,8 +34,8 @@ class RecorderState(msgspec.Struct):
         before_init: the episodes and steps before the latest `rl_init`.
         steps_before_phase: likewise, for the latest init or swap.
         longest: the steps of the longest whole episode since then, or 0 if none has ended.
-        unfinished: the steps and the return of an episode that was under way.
-        reported: how much of that the table of rewards has.
+        unfinished: the steps and the return of each episode that was under way.
+        reported: how much of those the table of rewards has.
     """
 
     episodes: int = 0
@@ -48,7 +48,7 @@ class RecorderState(msgspec.Struct):
     before_init: tuple[int, int] = (0, 0)
     steps_before_phase: int = 0
     longest: int = 0
-    unfinished: tuple[int, float] = (0, 0.0)
+    unfinished: list[tuple[int, float]] = []
     reported: tuple[int, float] = (0, 0.0)
 
 
@@ -74,8 +74,10 @@ class EpisodeLog:
         """Write the headers; or, in a resumed run, drop the rows that will be played again."""
         for table in self._tables.values():
             table.begin()
-        if self.state.unfinished[0]:
-            self.episode(*self.state.unfinished, terminal=False, cut=True)
+        if unfinished := self.state.unfinished:
+            self.progress(sum(each[0] for each in unfinished), sum(each[1] for each in unfinished))
+        for steps, total in unfinished:
+            self.episode(steps, total, terminal=False, cut=True)
 
     def begin_phase(self, cause: Cause, env_seed: int, swapped: dict[Any, ComponentRecord]) -> None:
         state = self.state
@@ -99,8 +101,6 @@ class EpisodeLog:
 
     def episode(self, steps: int, total: float, terminal: bool, cut: bool) -> None:
         """A `cut` episode counts toward budgets, but has no say in any score."""
-        if cut:
-            self.progress(steps, total)
         state, status, number = self.state, self._status, self.state.episodes + 1
         row = f"{number},{steps},{total!r},{terminal:d},{len(self.phases)}\n"
         self._tables["episodes"].append(row)
@@ -150,7 +150,7 @@ class EpisodeLog:
             with replacing(self._folder / "arrays" / f"{name}.npy") as file:
                 np.save(file, array, allow_pickle=False)
 
-    def sync(self, unfinished: tuple[int, float]) -> RecorderState:
+    def sync(self, unfinished: list[tuple[int, float]]) -> RecorderState:
         """Flush the tables to disk, and say where they stand."""
         for table in self._tables.values():
             table.sync()

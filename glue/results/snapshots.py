@@ -29,7 +29,10 @@ class SavedTask(msgspec.Struct):
 
 
 class SavedAgent(_Versioned):
-    """`seed` is its run's, and `steps` is how many it had trained for in that run."""
+    """`seed` is its run's, and `steps` is how many it had trained for in that run.
+
+    `wrappers` are the run's, and `wrapper_states` what they and any inside the task had learned.
+    """
 
     name: str
     params: dict[str, Any]
@@ -38,6 +41,8 @@ class SavedAgent(_Versioned):
     seed: int | None = None
     steps: int = 0
     task: SavedTask | None = None
+    wrappers: list[str] = []
+    wrapper_states: dict[str, Any] = {}
 
 
 class Checkpoint(_Versioned):
@@ -53,10 +58,15 @@ class Checkpoint(_Versioned):
     generators: dict[str, dict[str, Any]] = {}
 
 
-class AgentSteps(_Versioned):
-    """The one field of a saved agent that can be read without unpacking its state."""
+class AgentHeader(_Versioned):
+    """The fields of a saved agent that are read without unpacking its state."""
 
     steps: int = 0
+    wrappers: list[str] = []
+
+
+class CheckpointHeader(_Versioned):
+    agent: AgentHeader
 
 
 _Saved = TypeVar("_Saved", bound=_Versioned)

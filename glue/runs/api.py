@@ -3,26 +3,29 @@
 import atexit
 import operator
 import os
-import signal
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
-from types import FrameType
 from typing import Any, Self
 
 from ..components.entry import dial_parent, fault_of, say_hello
-from ..components.loading import source_files, stop_if_importing
+from ..components.handle import InProcessHandle
+from ..components.importing import stop_if_importing
+from ..components.loading import source_files
+from ..components.objects import resolve_object, transport_for
 from ..components.records import Choice
-from ..components.refs import SCRIPT, ComponentRef, Transport, plain_params, resolve_object
-from ..core.errors import GlueError, LostError, Role, StoppedError
-from ..core.status import ENVIRONMENT
+from ..components.refs import SCRIPT, Transport, plain_params
+from ..components.wrappers import wrapper_text
+from ..core.errors import GlueError, LostError, Role, StoppedError, UnsupportedError
 from ..protocol.caller import Caller
 from ..protocol.dispatcher import DirectLink
 from ..protocol.messages import VERSION, Hello
 from ..protocol.session import Session
 from ..results import folders
 from ..transport.links import CallingEnd
+from .agent_objects import copy_of_agent, own_object
+from .interrupts import HeldInterrupt
 from .launcher import Launcher
 from .plan import Plan
 
@@ -32,11 +35,11 @@ Where = str | os.PathLike[str]
 class LaunchedSession(Session):
     """A session with processes of its own. Close it, or use it in a `with` block."""
 
-    def __init__(self, plan: Plan, classes: Mapping[str, ComponentRef]) -> None:
-        self.folder = plan.path
-        self._launcher = Launcher(plan, classes)
+    def __init__(self, plan: Plan, objects: Mapping[str, Any]) -> None:
+        self.folder, self._plan = plan.path, plan
+        self._launcher = Launcher(plan, objects)
         self._link: CallingEnd | None = None
-        self._connected = self._closed = self._interrupt_is_held = False
+        self._connected = self._closed = False
         self._machine, self._has_raised_failure = self._launcher.machine, False
         self._owner = os.getpid()
         atexit.register(self._close_at_exit)
@@ -51,10 +54,25 @@ class LaunchedSession(Session):
             raise
         super().__init__(caller, welcome["seed"])
         self._connected = True
-        is_default = signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        if self._launcher.host and self.folder and is_default:
-            with suppress(ValueError):  # only the main thread has signals
-                signal.signal(signal.SIGINT, self._hold_interrupt)
+        self._interrupt = HeldInterrupt(self._launcher.status)
+
+    @property
+    def agent(self) -> Any:
+        """The agent's own object, such as your trainer; for `sb3:PPO`, its `model` is the model.
+
+        If the agent is in another process, each use of this makes a frozen copy of it as it now
+        is. That needs a Python agent that can save, and a session that is open or has a folder.
+        """
+        if host := self._launcher.host:
+            if isinstance(host.agent, InProcessHandle):
+                return own_object(host.agent)
+            raise UnsupportedError("only a Python agent has an object", role="agent")
+        if not self._closed:
+            said = self._call("snapshot")
+            return copy_of_agent(said["name"], Path(said["path"]), self._plan)
+        if self.folder is None:
+            raise StoppedError("the session is closed, and without `out` its agent was not kept")
+        return copy_of_agent(self._plan.agent.name, self.folder, self._plan)
 
     def __enter__(self) -> Self:
         return self
@@ -87,28 +105,11 @@ class LaunchedSession(Session):
         if self._closed:
             raise StoppedError("the session is closed")
         try:
-            result = super()._call(call, **arguments)
+            result: dict[str, Any] = self._interrupt.during(call, self._caller.call, arguments)
         except GlueError:
-            self._raise_held_interrupt()
             with self._explaining():
                 raise
-        self._raise_held_interrupt()
         return result
-
-    def _hold_interrupt(self, number: int, frame: FrameType | None) -> None:
-        """In-process, Ctrl-C would break into the agent's update, and it could not be saved."""
-        status = self._launcher.status
-        is_needed = self._caller.unanswered and status.unsaved and status.turn != ENVIRONMENT
-        if not is_needed or self._machine.outcome != "running":
-            self._interrupt_is_held = False
-            raise KeyboardInterrupt
-        self._interrupt_is_held = True
-        self._launcher.interrupt()
-
-    def _raise_held_interrupt(self) -> None:
-        if self._interrupt_is_held:
-            self._interrupt_is_held = False
-            raise KeyboardInterrupt
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -129,9 +130,8 @@ class LaunchedSession(Session):
             return
         self._closed = True
         atexit.unregister(self._close_at_exit)
-        if signal.getsignal(signal.SIGINT) == self._hold_interrupt:
-            with suppress(ValueError):
-                signal.signal(signal.SIGINT, signal.default_int_handler)
+        if self._connected:
+            self._interrupt.close()
         with ExitStack() as stack:
             if self._link:
                 stack.callback(self._link.close)
@@ -156,11 +156,13 @@ class LaunchedSession(Session):
 
 
 def launch(
-    agent: str | type,
-    env: str | type,
+    agent: Any,
+    env: Any,
     *,
     agent_params: Mapping[str, Any] | None = None,
     env_params: Mapping[str, Any] | None = None,
+    wrappers: Sequence[Any] = (),
+    copies: int | None = None,
     seed: int | None = None,
     out: Where | None = None,
     transport: Transport = "auto",
@@ -170,21 +172,32 @@ def launch(
 ) -> LaunchedSession:
     """Start an agent and an environment, and return the session that drives them.
 
-    Each is a name, as on the command line, or a class. Files are written only if `out` is given.
-    With no `seed`, the run's is 0, and a task keeps the layout that a loaded agent learned on it.
+    Each is a name, as on the command line, a class or an instance. A task may also be a function
+    that returns one. Each of `wrappers` is a text, as for `-w`, or a class or function that takes
+    the environment. If another process could not make one of these, as when it is an instance or
+    was defined in a notebook, the transport `auto` keeps the whole run in this process.
+
+    Files are written only if `out` is given. With no `seed`, the run's is 0, and a task keeps the
+    layout that a loaded agent learned on it.
     """
     stop_if_importing()
-    classes: dict[str, ComponentRef] = {}
+    wrappers = wrappers if isinstance(wrappers, list | tuple) else [wrappers]
+    transport = transport_for([agent, env, *wrappers], transport, timeout)
+    in_process, objects = transport == "inprocess", {}
 
-    def choose(role: Role, component: str | type, params: Mapping[str, Any] | None) -> Choice:
-        if (ref := resolve_object(component, role, transport == "inprocess")).cls:
-            classes[ref.name] = ref
+    def choose(role: Role, component: Any, params: Mapping[str, Any] | None) -> Choice:
+        if (ref := resolve_object(component, role, in_process)).form == "object":
+            objects[ref.name] = component
         return Choice(ref.name, plain_params(params or {}))
 
+    texts = [wrapper_text(each, in_process, place) for place, each in enumerate(wrappers, 1)]
+    objects |= {t: each for t, each in zip(texts, wrappers, strict=True) if callable(each)}
     plan = Plan(
         agent=choose("agent", agent, agent_params),
         environment=choose("environment", env, env_params),
         experiment=None,
+        wrappers=texts,
+        copies=None if copies is None else operator.index(copies),
         seed=operator.index(seed or 0),
         transport=transport,
         timeout=timeout,
@@ -193,7 +206,8 @@ def launch(
         keep_layout=load_agent is not None and seed is None,
     )
     plan.check()
+    plan.take_wrappers_of_loaded_agent()
     if out is not None:
         plan.made_out = not Path(out).exists()
         plan.folder = str(folders.new_seed_folder(Path(out), plan.seed).absolute())
-    return LaunchedSession(plan, classes)
+    return LaunchedSession(plan, objects)

@@ -10,28 +10,31 @@ from typing import Any
 from ..components.dependencies import DependencyWatch
 from ..components.fingerprint import digest, named_files
 from ..components.handle import ComponentHandle, Options, open_component
+from ..components.objects import resolve_object
 from ..components.records import Choice, ComponentRecord
-from ..components.refs import ComponentRef, resolve
-from ..core.checked import CheckedAgent, CheckedEnvironment
-from ..core.errors import GlueError, LostError, Role, StoppedError, UsageError
+from ..components.refs import EXTERNAL, ComponentRef, resolve
+from ..components.wrappers import read_wrapper
+from ..core.checked import CheckedAgent
+from ..core.errors import GlueError, LostError, ParameterError, Role, StoppedError, UsageError
+from ..core.interfaces import Info
 from ..core.randomness import OwnProcess, SharedProcess
 from ..core.seeds import derive
 from ..core.status import RunStatus
 from ..results.manifest import Phase
 from ..transport import keys
 from .control import LauncherSpawner
+from .copies import EnvironmentHandle, RunCopies
 from .outcome import may_give_up_call
 from .plan import Plan
 
 AnyHandle = ComponentHandle[Any]
 AgentHandle = ComponentHandle[CheckedAgent]
-EnvironmentHandle = ComponentHandle[CheckedEnvironment]
 
 
 class RunComponents:
     """Has the current `agent` and `env`. Making one starts them, and `closing` will close them.
 
-    `classes` has the components that a script gave as classes, by name.
+    `objects` has the components and wrappers that a script gave as objects, by name.
     """
 
     def __init__(
@@ -39,18 +42,28 @@ class RunComponents:
         plan: Plan,
         spawner: LauncherSpawner,
         status: RunStatus,
-        classes: Mapping[str, ComponentRef],
+        objects: Mapping[str, Any],
         env_seed: int,
         closing: ExitStack,
     ) -> None:
         self.plan, self.control, self.status = plan, spawner.control, status
-        self._spawner, self._classes = spawner, classes
+        self._spawner, self._objects = spawner, objects
         self.hosted = plan.hosted_role()  # now, since a component may change the current folder
         self._handles: list[AnyHandle] = []
         self._watch = DependencyWatch(plan.transport == "inprocess") if plan.folder else None
         closing.callback(self._close)
         self.agent: AgentHandle = self._open("agent", plan.agent, derive(plan.seed, "agent"))
         self.env: EnvironmentHandle = self._open("environment", plan.environment, env_seed)
+        self.copies = self._copies_of(self.env)
+
+    def replace_env(self, env: EnvironmentHandle) -> None:
+        for handle in [self.env, *(self.copies.handles if self.copies else ())]:
+            self.close_one(handle)
+        self.env, self.copies = env, self._copies_of(env)
+
+    def save_wrappers(self) -> Info:
+        """What they have learned in training."""
+        return (self.copies or self.env.checked).save_wrappers()
 
     @contextmanager
     def opening(self, role: Role, choice: Choice, seed: int, label: str) -> Iterator[AnyHandle]:
@@ -104,24 +117,63 @@ class RunComponents:
             for handle in self._handles:
                 stack.callback(handle.close, wait=False)
 
+    def _copies_of(self, env: EnvironmentHandle) -> RunCopies | None:
+        if not self.plan.has_copies:
+            return None
+        is_instance = env.ref.given is not None and not callable(env.ref.given)
+        if env.ref.form in EXTERNAL or is_instance:
+            raise ParameterError("copies need a task that glue can start more than once")
+        # Their calls overlap, so the loop itself says whose turn it is.
+        options = self._options("environment", env.choice, env.options.seed, "copies")
+        options = options._replace(status=RunStatus(), attributes=True)
+        is_here = self.plan.transport == "inprocess" and env.ref.is_python
+
+        def open_copy(here: SharedProcess | None) -> EnvironmentHandle:
+            ref = (
+                env.ref
+                if here or env.ref.form != "object"
+                else resolve_object(env.ref.given, "environment", False)
+            )
+            return self._start(ref, env.choice, options, here)
+
+        return RunCopies(env, self.plan.copies or 1, is_here, open_copy)
+
     def _open(self, role: Role, choice: Choice, seed: int, label: str = "") -> AnyHandle:
-        plan, ref = self.plan, self._classes.get(choice.name) or resolve(choice.name, role)
-        options = Options(
+        given = self._objects.get(choice.name)
+        ref = resolve(choice.name, role) if given is None else resolve_object(given, role, True)
+        here = OwnProcess() if role == self.hosted and not label else None
+        if self.plan.transport == "inprocess":
+            here = SharedProcess()
+        options = self._options(role, choice, seed, label or role)
+        return self._start(
+            ref._replace(role=role), choice, options, here
+        )  # one class may play both
+
+    def _start(
+        self, ref: ComponentRef, choice: Choice, options: Options, here: OwnProcess | None
+    ) -> AnyHandle:
+        timeout = self.plan.timeout
+        self._handles.append(
+            open_component(ref, choice.params, self._spawner, timeout, options, here)
+        )
+        return self._handles[-1]
+
+    def _options(self, role: Role, choice: Choice, seed: int, label: str) -> Options:
+        plan = self.plan
+        wrappers = [
+            read_wrapper(text)._replace(given=self._objects.get(text))
+            for text in (plan.wrappers if role == "environment" else ())
+        ]
+        return Options(
             cli_params=choice.cli_params,
             seed=seed,
             shortcuts=plan.transport != "zmq",
             trace=plan.trace,
-            log=plan.log(label or role),
+            log=plan.log(label),
             idle=self.idle,
             status=self.status,
+            wrappers=wrappers,
         )
-        here = OwnProcess() if role == self.hosted and not label else None
-        if plan.transport == "inprocess":
-            here = SharedProcess()
-        ref = ref._replace(role=role)  # one class may play both
-        handle = open_component(ref, choice.params, self._spawner, plan.timeout, options, here)
-        self._handles.append(handle)
-        return handle
 
     def _report_dependencies(self, handle: AnyHandle) -> None:
         with suppress(GlueError):  # it is no longer there to say

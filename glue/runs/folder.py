@@ -36,6 +36,8 @@ class RunFolder:
             self.manifest = Manifest(
                 seed=plan.seed,
                 transport=plan.transport,
+                wrappers=plan.wrappers,
+                copies=plan.copies,
                 load_agent=plan.load_agent,
                 keep_layout=plan.keep_layout,
                 versions={"protocol": str(VERSION), **own_versions()},

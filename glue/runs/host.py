@@ -24,9 +24,10 @@ from ..core.status import NOBODY, RunStatus
 from ..protocol.caller import Caller
 from ..protocol.dispatcher import DirectLink, Dispatcher, handlers_of
 from ..protocol.messages import VERSION, Fault, read_hello
+from ..results import snapshots
 from ..transport.links import AnsweringEnd
 from ..transport.waiting import DisconnectedError
-from .components import RunComponents
+from .components import AgentHandle, RunComponents
 from .control import Control, LauncherSpawner, control_over
 from .plan import Plan
 from .restoring import Restorer
@@ -40,9 +41,9 @@ class Host:
     """`failure` is the error that ended the session here, with its cause for a debugger."""
 
     def __init__(
-        self, plan: Plan, control: Control, private: Path, classes: Mapping[str, ComponentRef]
+        self, plan: Plan, control: Control, private: Path, objects: Mapping[str, Any]
     ) -> None:
-        self._plan, self._control, self._classes = plan, control, classes
+        self._plan, self._control, self._objects = plan, control, objects
         self._spawner, self._status = LauncherSpawner(control, private), RunStatus.shared(private)
         handlers = handlers_of(self, "hello", "dependencies", "bye")
         self.dispatcher = Dispatcher(handlers, self._call_failed)
@@ -78,7 +79,9 @@ class Host:
     def open(self, experiment_is_here: bool) -> RunState:
         """Start the processes side by side, and wait for the agent and the environment."""
         plan, restorer = self._plan, Restorer(self._plan)
-        shared = self._spawner, self._status, self._classes
+        if plan.hosted_role() is None and plan.transport != "inprocess":
+            OwnProcess().seed_globals(restorer.construction_seed)  # for wrappers around a program
+        shared = self._spawner, self._status, self._objects
         components = RunComponents(plan, *shared, restorer.construction_seed, self._closing)
         if not experiment_is_here:
             options = Options(seed=self._seed, log=plan.log("experiment"), idle=components.idle)
@@ -115,6 +118,8 @@ class Host:
         session = SessionHandlers(self._state, not (plan.resume or self._ref.form == "attached"))
         for call, handler in handlers_of(session, "rl_").items():
             self.dispatcher.handlers[call] = traced(call, handler) if plan.trace else handler
+        if self._ref.form == "script":
+            self.dispatcher.handlers["snapshot"] = self._snapshot
         welcome = {"version": VERSION, "seed": self._seed, "params": hello.complete(params)}
         lane = stream = None
         if self._end and plan.transport != "zmq":
@@ -152,6 +157,18 @@ class Host:
                 self._closing.close()
             if self._end:
                 self._end.close(linger=0.2)
+
+    @property
+    def agent(self) -> AgentHandle:
+        assert self._state is not None
+        return self._state.components.agent
+
+    def _snapshot(self) -> dict[str, Any]:
+        """Save the agent where a script on this host can read it, however large it is."""
+        assert self._state is not None
+        path = self._spawner.folder / snapshots.AGENT
+        snapshots.write(path, self._state.checkpointer.snapshot())
+        return {"path": str(path), "name": self.agent.ref.name}
 
     def _answer_experiment(self, state: RunState) -> None:
         end, status = self._end, self._status

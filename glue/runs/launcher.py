@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from functools import partial
+from typing import Any
 
 from ..components.child import Child
 from ..components.refs import ComponentRef
@@ -30,18 +31,18 @@ class Launcher:
     """Making one starts the run.
 
     Args:
-        classes: components that were given as classes, by name, for a run in this process.
+        objects: the components and wrappers that a script gave as objects, by name.
         starter: gives the way to start each Python process. The host is then always a child.
     """
 
     def __init__(
         self,
         plan: Plan,
-        classes: Mapping[str, ComponentRef] | None = None,
+        objects: Mapping[str, Any] | None = None,
         starter: Callable[[str], Starter] | None = None,
     ) -> None:
         self.folder = RunFolder(plan)
-        self._supervisor = Supervisor(starter, share_path=plan.experiment is None)
+        self._supervisor = Supervisor(starter, for_script=plan.experiment is None)
         with writing(private := self._supervisor.folder):
             self.status = RunStatus.shared(private)
         self.machine = OutcomeMachine(self.status, plan.hosted_role(), plan.timeout)
@@ -53,7 +54,7 @@ class Launcher:
         self.host: Host | None = None  # only if it is in this process
         if plan.transport == "inprocess" and not starter:
             control = control_over(DirectLink(self._dispatcher))
-            self.host = Host(plan, control, private, classes or {})
+            self.host = Host(plan, control, private, objects or {})
         else:
             self._start_host(plan)
         threading.Thread(target=self._keep_time, daemon=True).start()

@@ -12,6 +12,7 @@ from ..results.folders import find_run
 from ..results.manifest import Manifest
 from .api import LaunchedSession
 from .plan import Plan, trusted
+from .wrappers import as_options, same_wrappers
 
 
 class Frame(NamedTuple):
@@ -22,7 +23,13 @@ class Frame(NamedTuple):
 
 
 def play_back(
-    path: Path, names: Sequence[str | None], mode: str, episodes: int, steps: int, skill: str | None
+    path: Path,
+    names: Sequence[str | None],
+    wrappers: Sequence[str],
+    mode: str,
+    episodes: int,
+    steps: int,
+    skill: str | None,
 ) -> Iterator[Frame]:
     folder = find_run(path)
     manifest = Manifest.read(folder)
@@ -32,12 +39,20 @@ def play_back(
     for phase in manifest.phases:
         last |= phase.swapped
     roles: tuple[Role, ...] = ("agent", "environment")
-    agent, env = trusted({r: last[r].given for r in roles}, names, ["glue", "watch", str(path)])
+    command = ["glue", "watch", str(path), *as_options(manifest.wrappers)]
+    agent, env = trusted({role: last[role].given for role in roles}, names, command)
     plan = Plan(
-        agent=agent, environment=env, experiment=None, load_agent=str(folder), keep_layout=True
+        agent=agent,
+        environment=env,
+        experiment=None,
+        wrappers=same_wrappers(manifest.wrappers, wrappers),
+        copies=manifest.copies and 1,
+        load_agent=str(folder),
+        keep_layout=True,
     )
     with LaunchedSession(plan, {}) as session:
         events = {e.name: e for e in session.rl_init(env_seed=manifest.phases[-1].env_seed).events}
+        session.rl_expect(steps=manifest.steps)  # a trainer may need it to build its networks
         with suppress(UnsupportedError):
             session.rl_freeze()
         if skill:
@@ -50,7 +65,7 @@ def play_back(
             for number in range(1, steps + 1):
                 held = bool(skill) and events[skill or ""].holds(observation)
                 step = session.rl_step()
-                observation, total = step.observation, total + step.reward
+                observation, total = step.observation, session.rl_return()
                 yield Frame(_view(session, mode, observation), episode, number, total)
                 if step.done or (skill and not held and events[skill].holds(observation)):
                     break

@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
+from ..adapters.wrapper_state import require_homes
 from ..core import random_play
 from ..core.checked import CheckedAgent, CheckedEnvironment
 from ..core.errors import ParameterError
@@ -17,7 +18,6 @@ from .components import AgentHandle
 from .plan import Plan
 
 _STEPS_WORTH_A_NOTICE = 100_000
-_LONGEST_STAGGER = 1000
 
 
 class Restorer:
@@ -29,7 +29,7 @@ class Restorer:
         self.agent = self.checkpoint.agent if self.checkpoint else None
         if self.checkpoint:
             counts = self.checkpoint.recorder
-            in_this_run = counts.steps + counts.unfinished[0]
+            in_this_run = counts.steps + sum(steps for steps, _ in counts.unfinished)
             self.steps_before_run = max(0, self.checkpoint.agent.steps - in_this_run)
         elif plan.load_agent:
             self.agent = saves.read_agent(Path(plan.load_agent))
@@ -104,6 +104,12 @@ class Restorer:
             agent.randomness.reseed(later_seed)
 
 
+def load_wrappers(env: CheckedEnvironment, states: States) -> None:
+    if "wrappers" not in env.capabilities:
+        require_homes(states)
+    env.load_wrappers(states)
+
+
 def _skip_seen_episodes(
     env: CheckedEnvironment, played: SavedTask, seed: int, tick: Tick, states: States | None = None
 ) -> None:
@@ -124,7 +130,7 @@ def _skip_seen_episodes(
         env.start()
     elif not (can_be_seeded and random_play.follows_seed(env, tick)):
         # Several seeds of a loaded agent must not all begin at the same place.
-        stagger = 0 if states is not None else seed % _LONGEST_STAGGER
+        stagger = 0 if states is not None else seed % random_play.LONGEST_STAGGER
         _skip_by_random_play(env, played, stagger, tick)
     env.randomness.reseed(seed)
     if takes_seeds:

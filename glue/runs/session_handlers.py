@@ -9,7 +9,15 @@ import msgspec
 import numpy as np
 
 from ..components.records import Choice
-from ..core.errors import BadValueError, ParameterError, StoppedError, UnsupportedError, nearest
+from ..core.errors import (
+    BadValueError,
+    FinishedError,
+    ParameterError,
+    PausedError,
+    StoppedError,
+    UnsupportedError,
+    nearest,
+)
 from ..core.interfaces import Start, Step
 from ..core.seeds import derive
 from ..core.solving import LONGEST_WINDOW, WINDOW, criterion_for
@@ -39,6 +47,7 @@ class SessionHandlers:
         self, max_steps: Count = 0, seed: Count | None = None, options: Map | None = None
     ) -> Map:
         loop = self._loop
+        self._require_one_copy("rl_start")
         self._between_episodes()
         start = loop.start_env(max_steps, seed, options)
         # Copied before the agent has it, since the agent may change its own.
@@ -50,6 +59,7 @@ class SessionHandlers:
         loop = self._loop
         env = loop.env
         if not env.state == loop.agent.state == "playing":
+            self._require_one_copy("rl_step")
             env.check_order("step")
             loop.agent.check_order("step")
         step = loop.step_env(loop.action)
@@ -79,17 +89,23 @@ class SessionHandlers:
         loop.env.check_order("start")
         if until_solved and log.phase.criterion is None:
             raise ParameterError("the task does not say what counts as solved; call rl_criterion")
+        self._state.note_step_budget(step_budget)
 
         def play() -> Iterator[bool]:
             left, limit = step_budget, max_steps or self._default_limit()
-            for _ in range(count):
+            for number in range(count):
                 if until_solved and log.phase.solved_at:
                     return
                 self._between_episodes()
-                yield loop.episode(limit, budget=left)
+                try:
+                    yield loop.episode(limit, budget=left)
+                except FinishedError:
+                    if not number:
+                        raise
+                    return
                 if limit != max_steps:
                     self._tell_of_default_limit(max_steps)
-                if step_budget and not (left := left - loop.steps):
+                if step_budget and (left := left - loop.steps) <= 0:
                     return
 
         return self._outcomes(play())
@@ -162,12 +178,13 @@ class SessionHandlers:
         return {"message": self._loop.agent.message(message)}
 
     def rl_env_message(self, message: Any = None) -> Map:
-        return {"message": self._state.evaluator.send_message(plain(message))}
+        return {"message": self._state.send_to_environment(plain(message))}
 
     def rl_cleanup(self) -> None:
         self._state.cleanup()
 
     def rl_env_start(self, seed: Count | None = None, options: Map | None = None) -> Start:
+        self._require_one_copy("rl_env_start")
         self._between_episodes()
         return self._loop.start_env(0, seed, options)
 
@@ -176,12 +193,14 @@ class SessionHandlers:
         return self._loop.step_env(self._loop.env.conform_action(action))
 
     def rl_agent_start(self, observation: Any, info: Map | None = None) -> Map:
+        self._require_one_copy("rl_agent_start")
         self._loop.agent.check_order("start")
         seen = self._as_step(0.0, observation, info)
         self._loop.start_agent(Start(seen.observation, seen.info))
         return {"action": self._loop.action}
 
     def rl_agent_step(self, reward: Any, observation: Any, info: Map | None = None) -> Map:
+        self._require_one_copy("rl_agent_step")
         self._loop.agent.check_order("step")
         self._loop.step_agent(self._as_step(reward, observation, info))
         return {"action": self._loop.action}
@@ -189,18 +208,19 @@ class SessionHandlers:
     def rl_agent_end(
         self, reward: Any, observation: Any, terminal: bool = True, info: Map | None = None
     ) -> None:
+        self._require_one_copy("rl_agent_end")
         self._loop.agent.check_order("end")
         step = self._as_step(reward, observation, info)
         step.terminal, step.truncated = terminal, not terminal
         self._loop.step_agent(step)
 
     def rl_freeze(self, frozen: bool = True) -> None:
-        self._state.require_pause()
-        self._loop.agent.freeze(frozen)
+        self._state.freeze(frozen)
 
     def rl_render(self, mode: str = "text") -> Map:
         if mode not in ("text", "picture"):
             raise BadValueError(f'the mode must be "text" or "picture", not {mode!r}')
+        self._require_one_copy("rl_render")
         return {"view": self._loop.env.render(mode)}
 
     def rl_metrics(self, metrics: Map) -> None:
@@ -214,7 +234,7 @@ class SessionHandlers:
         self._log.array(name, numbers)
 
     def rl_expect(self, episodes: Count = 0, steps: Count = 0) -> None:
-        self._status.episodes_expected, self._status.steps_expected = episodes, steps
+        self._state.expect(episodes, steps)
 
     def rl_swap(
         self,
@@ -234,10 +254,22 @@ class SessionHandlers:
 
     def _between_episodes(self) -> None:
         self._loop.env.check_order("start")
+        if self._loop.has_unrecorded:
+            return
+        if self._status.pause:
+            raise PausedError
         stopping = self._status.stop != GO
         self._state.checkpointer.before_episode(stopping)
         if stopping:
             raise StoppedError("the run was stopped")
+
+    def _require_one_copy(self, call: str) -> None:
+        if self._state.plan.has_copies and not self._loop.agent.frozen:
+            raise UnsupportedError(
+                f"{call} follows one episode at a time, so it cannot be used with copies; "
+                "train with rl_episodes, or leave the copies out",
+                role="experiment",
+            )
 
     def _default_limit(self) -> int:
         """A frozen agent can repeat one move for ever, so evaluation always has a step limit."""

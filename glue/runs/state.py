@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 from ..components.handle import InProcessHandle
 from ..components.records import Choice, ComponentRecord
 from ..core.checked import CheckedEnvironment
-from ..core.errors import OrderError, Role, StoppedError
+from ..core.errors import OrderError, Role, StoppedError, UnsupportedError
 from ..core.loop import Loop
 from ..core.seeds import derive
 from ..core.solving import criterion_for
@@ -17,8 +18,9 @@ from ..results.manifest import Cause, spans
 from ..results.recorder import EpisodeLog, RecorderState
 from .checkpoints import Checkpointer
 from .components import AnyHandle, RunComponents
+from .copies_loop import CopiesLoop
 from .evaluation import EvaluationTask, Evaluator
-from .restoring import Restorer
+from .restoring import Restorer, load_wrappers
 
 _STEPS_WITH_NO_END = 2_000_000
 
@@ -30,16 +32,19 @@ class RunState:
         self.components, self._restorer = components, restorer
         self.plan, self.status = plan, status = components.plan, components.status
         restorer.prepare_agent(components.agent)
+        self._check_copies(components.agent)
         for handle in (pair := (components.agent, components.env)):
             components.configure(handle)
         counts = restorer.checkpoint.recorder if restorer.checkpoint else RecorderState()
         self.log = EpisodeLog(plan.path, status, counts)
         if not plan.resume:  # a resumed run keeps its rows until it is sure to carry on
             self.log.begin()
-        self.loop = Loop(pair[0].checked, pair[1].checked, self.log, status, self._on_wake)
+        loop = CopiesLoop if plan.has_copies else Loop
+        self.loop = loop(pair[0].checked, pair[1].checked, self.log, status, self._on_wake)
         self.checkpointer = Checkpointer(components, restorer, self.log, self.loop)
         self.evaluator = Evaluator(components, self._tick)
         self._first_agent, self._has_warned = components.agent, False
+        self._has_budget = False
         for handle in pair:
             components.control.introduce(role=handle.hello.role, component=handle.record)
 
@@ -50,13 +55,19 @@ class RunState:
         resumes, is_first = restorer.checkpoint is not None, not self.checkpointer.has_begun
         index = len(spans(self.log.phases)) - resumes
         spec = env.init(restorer.env_seed(env_seed, index))
+        if components.copies:
+            components.copies.test_seeds(self._tick)
         self.evaluator.note_init()
         restorer.restore_environment(env, agent, env_seed, index, self._tick)
+        if restorer.agent:  # only now, so that they learn nothing from unrecorded play
+            load_wrappers(env, restorer.agent.wrapper_states)
         restorer.init_agent(agent, spec, agent_seed, index)
         components.agent.record.params |= agent.params_in_force
         if components.agent is self._first_agent:
             components.control.introduce(role="agent", component=components.agent.record)
         self._connect(env)
+        self._start_copies(resumes)
+        self._tell_trainer()
         # Sending to the agent copies too. But metrics are asked for first, and may change an array.
         is_hosted = isinstance(components.env, InProcessHandle) and components.hosted
         if is_hosted and "metrics" not in env.capabilities:
@@ -74,7 +85,7 @@ class RunState:
         return spec
 
     def cleanup(self, final: bool = True) -> None:
-        self.loop.abandon(cut=True)
+        self.loop.drop_unfinished()
         self.checkpointer.save_agent(final)
         self.status.unsaved = 0
         self.checkpointer.publish()
@@ -96,19 +107,27 @@ class RunState:
         with self._replacement("environment", choice) as env:
             spec = env.checked.init(env.options.seed)
             agent.spec.require_fit(spec, "the agent", agent.capabilities)
+            load_wrappers(env.checked, states := self.components.save_wrappers())
         if rehearse:
             self.components.close_one(env)
             return
         self.evaluator.close()
-        self.components.close_one(self.components.env)
-        self.components.env, self.loop.env = env, env.checked
+        self.components.replace_env(env)
+        self.loop.env = env.checked
+        if self.components.copies:
+            self.components.copies.test_seeds(self._tick)
+            env.checked.load_wrappers(states)
         self.evaluator = Evaluator(self.components, self._tick)
         self.evaluator.note_init()
         self._connect(env.checked)
+        self._start_copies()
+        if agent.frozen:
+            env.checked.load_wrappers(states, frozen=True)
         self._begin_phase("swap", {"environment": env.record})
 
     def swap_agent(self, choice: Choice, rehearse: bool) -> None:
         with self._replacement("agent", choice) as agent:
+            self._check_copies(agent)
             agent.checked.init(self._env.spec.with_sorted_keys(), agent.options.seed)
         agent.record.params |= agent.checked.params_in_force
         if rehearse:
@@ -118,7 +137,36 @@ class RunState:
         self.components.close_one(self.components.agent)
         self.components.agent, self.loop.agent, self._restorer.agent = agent, agent.checked, None
         self._connect(self._env)
+        self._env.load_wrappers(self.components.save_wrappers())  # a new agent is not frozen
+        if isinstance(self.loop, CopiesLoop) and self.components.copies:
+            self.loop.use(self.components.copies.vector)
+        self._tell_trainer()
         self._begin_phase("swap", {"agent": agent.record})
+
+    def expect(self, episodes: int, steps: int) -> None:
+        self.status.episodes_expected, self.status.steps_expected = episodes, steps
+        self._tell_trainer()
+
+    def note_step_budget(self, steps: int) -> None:
+        """If the experiment has declared no budget, that of its first call stands for one."""
+        if steps and not self._has_budget:
+            self._tell_trainer(steps)
+
+    def freeze(self, frozen: bool) -> None:
+        self.require_pause()
+        self.loop.agent.require("freeze")
+        if frozen and not self.loop.agent.frozen:
+            self._prepare_to_evaluate()
+        self.loop.agent.freeze(frozen)
+        self._env.load_wrappers(self._env.save_wrappers(), frozen)
+
+    def send_to_environment(self, message: Any) -> Any:
+        if (copies := self.components.copies) is None:
+            return self.evaluator.send_message(message)
+        if self._env.state == "new":
+            raise UnsupportedError("with copies, rl_init must come before a message to the task")
+        self.evaluator.send_message(message)
+        return copies.message(message)
 
     @contextmanager
     def evaluating(self) -> Iterator[EvaluationTask]:
@@ -127,12 +175,16 @@ class RunState:
         agent, was_frozen = self.loop.agent, self.loop.agent.frozen
         agent.require("freeze")
         seed = derive(self.plan.seed, "evaluation", self.log.state.rollouts)
+        if not was_frozen:
+            self._prepare_to_evaluate()
+        states = self._env.save_wrappers()
         with self.evaluator.instance(seed) as instance:
             self.log.phase.evaluated_on = "training instance"
             if instance.is_second:
                 self.log.phase.evaluated_on = "second instance"
                 self._connect(instance.env)
             agent.freeze(True)
+            instance.env.load_wrappers(states, frozen=True)
             self.loop.env = instance.env
             try:
                 yield instance
@@ -141,6 +193,8 @@ class RunState:
                 self.loop.env = self._env
                 if self.components.agent.is_usable:
                     agent.freeze(was_frozen)
+                if not instance.is_second and self.components.env.is_usable:
+                    self._env.load_wrappers(states, was_frozen)
 
     def require_pause(self) -> None:
         if "new" in (self._env.state, self.loop.agent.state):
@@ -152,6 +206,32 @@ class RunState:
     def _env(self) -> CheckedEnvironment:
         """That of training, though the loop may have another for evaluation."""
         return self.components.env.checked
+
+    def _check_copies(self, agent: AnyHandle) -> None:
+        self.plan.refuse_useless_copies(agent.hello.capabilities)
+        if self.plan.has_copies and not isinstance(agent, InProcessHandle):
+            raise UnsupportedError("a trainer that is served, attached or swapped in has one copy")
+
+    def _start_copies(self, is_resumed: bool = False) -> None:
+        if not (isinstance(self.loop, CopiesLoop) and (copies := self.components.copies)):
+            return
+        # A resumed or loaded agent must not meet again the episodes that it has seen.
+        steps = self._restorer.steps_before_run + self.log.state.steps + self._env.steps_played
+        seed = derive(derive(self._env.seed, "copies", self.plan.seed), "later episodes", steps)
+        copies.init(self.loop.agent.spec, seed, is_resumed)
+        self.loop.use(copies.vector)
+
+    def _prepare_to_evaluate(self) -> None:
+        if copies := self.components.copies:
+            copies.skip_trained_episodes(self._tick)
+            copies.update_own_instance()
+
+    def _tell_trainer(self, steps: int | None = None) -> None:
+        agent, status = self.loop.agent, self.status
+        self._has_budget = bool(steps or status.steps_expected or status.episodes_expected)
+        if "trainer" in agent.capabilities and agent.state != "new":
+            left = max(0, status.steps_expected - self.log.state.steps)
+            agent.expect(left if status.steps_expected else steps, self.plan.copies is not None)
 
     def _replacement(self, role: Role, choice: Choice) -> AbstractContextManager[AnyHandle]:
         self.require_pause()
@@ -173,6 +253,8 @@ class RunState:
     def _on_wake(self) -> None:
         self._check_stop()
         self.status.wake = 0
+        if self.status.pause:
+            self.loop.pause()
         self.checkpointer.during_episode()
         if not self.loop.limit and self.loop.steps >= _STEPS_WITH_NO_END and not self._has_warned:
             self._has_warned = True

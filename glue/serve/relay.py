@@ -66,12 +66,16 @@ class ServedComponent:
             else p
             for p in self._own.parameters
         ]
-        capabilities = sorted({*self._own.capabilities, *self._added} - _NOT_FOR_CALLERS)
+        capabilities = self._for_callers(self._own.capabilities)
         return replace(self._own, parameters=declared, capabilities=capabilities, files=self._files)
 
-    def configure(self, params: dict[str, Any], seed: Count = 0) -> None:
+    def configure(self, params: dict[str, Any], seed: Count = 0) -> Any:
         self.handle.defaults = self._defaults | plain(params)
         self.handle.configure(seed)
+        return {"capabilities": self._for_callers(self.handle.capabilities)}
+
+    def _for_callers(self, capabilities: list[str]) -> list[str]:
+        return sorted({*capabilities, *self._added} - _NOT_FOR_CALLERS)
 
 
 class KeptAgent(ServedComponent):

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from ..components.cache import ComponentCache
 from ..components.fingerprint import module_files, named_files, package_root, python_files
 from ..components.refs import resolve
+from ..components.wrappers import read_wrapper
 from ..core.errors import GlueError, ParameterError, listing
 from ..protocol.codec import pack, unpack
 from ..results import folders, manifest
@@ -90,9 +91,12 @@ class Cluster:
 
 def _files(job: Job) -> set[Path]:
     here, found = Path.cwd(), set()
-    for role, choice in job.plan.choices().items():
-        ref = resolve(choice.name, role)
-        found |= {file for file in named_files(ref.argv, choice.params) if not file.is_absolute()}
+    parts = [(resolve(each.name, role), each.params) for role, each in job.plan.choices().items()]
+    parts += [(read_wrapper(text).ref, {}) for text in job.plan.wrappers]
+    for ref, params in parts:
+        if ref.form == "gym" and ":" in ref.member:  # a module or a file registers it
+            ref = resolve(ref.member.rpartition(":")[0] + ":_")
+        found |= {file for file in named_files(ref.argv, params) if not file.is_absolute()}
         homes = [Path(ref.target)] if ref.form == "file" else []
         for home in module_files(ref.target, here) if ref.form == "module" else homes:
             root = package_root(home)

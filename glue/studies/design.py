@@ -26,7 +26,7 @@ from ..results import changes, folders
 from ..results.manifest import Cell, Index, Manifest
 from ..runs.plan import Plan
 from .file import MAX_RUNS, Study
-from .jobs import Components, Job, records_of, refuse_kept_agent
+from .jobs import Components, Job, check_copies, records_of, refuse_kept_agent
 
 Choices = Mapping[Role, Choice]
 
@@ -58,20 +58,20 @@ def design(
     jobs: dict[Path, Job] = {}
     older: dict[str, str] = {}
     runs_of_agent: Counter[str] = Counter()
-    for task, agent, choices in _cells(study):
+    for task, agent, plan in _cells(study, run_options):
+        choices = plan.choices()
         if (task, agent) in cells:
             raise ParameterError(f"{agent!r} on {task!r} comes twice; give each its own label")
         components = records_of(choices, cache)
         runs_of_agent[choices["agent"].name] += len(seeds)
         if runs_of_agent[choices["agent"].name] > 1:
             refuse_kept_agent(components)
-        place = places.place(choices, components)
+        plan.check()
+        check_copies(plan, components)
+        place = places.place(plan, components)
         cells[task, agent] = Cell(task, agent, place.folder)
         if place.older:
             older[f"{agent} on {task}"] = listing([" ".join(pair) for pair in place.older.items()])
-        run_options.update({str(role): choice for role, choice in choices.items()})
-        plan = Plan(keep_if_refused=True, **run_options)
-        plan.check()
         for seed in seeds:
             path = folders.seed_folder(out / place.folder, seed)
             label = f"{agent} on {task}, seed {seed}"
@@ -96,18 +96,22 @@ def _check_size(study: Study, seeds: int) -> None:
         raise ParameterError(f"it has {agents * tasks * seeds:,} runs; the limit is {MAX_RUNS:,}")
 
 
-def _cells(study: Study) -> Iterator[tuple[str, str, dict[Role, Choice]]]:
+def _cells(study: Study, run_options: dict[str, Any]) -> Iterator[tuple[str, str, Plan]]:
     for task in study.environments:
         experiment = Choice(study.experiment.name, study.experiment.params | task.experiment)
         for task_label, task_params in task.variants():
             for agent in study.agents:
                 for agent_label, agent_params in agent.variants():
-                    choices: dict[Role, Choice] = {
-                        "agent": Choice(agent.name, agent_params),
-                        "environment": Choice(task.name, task_params),
-                        "experiment": experiment,
-                    }
-                    yield task_label, agent_label, choices
+                    plan = Plan(
+                        agent=Choice(agent.name, agent_params),
+                        environment=Choice(task.name, task_params),
+                        experiment=experiment,
+                        wrappers=[*task.wrappers, *study.wrappers, *agent.wrappers],
+                        copies=agent.copies or task.copies or study.copies,
+                        keep_if_refused=True,
+                        **run_options,
+                    )
+                    yield task_label, agent_label, plan
 
 
 def source_key(source: Path | str, out: Path) -> str:
@@ -154,10 +158,12 @@ class CellFolders:
                 given = {role: part.given for role, part in first.components.items()}
                 self._by_choices[_encoded(given)].append(folder)
 
-    def place(self, choices: Choices, components: Components) -> Place:
-        stem = self._stem(choices, components)
-        found = []
-        for folder in [*self._by_stem[stem], *self._by_choices[_encoded(choices)]]:
+    def place(self, plan: Plan, components: Components) -> Place:
+        choices = plan.choices()
+        more = [plan.wrappers, plan.copies] if plan.wrappers or plan.copies else []
+        stem, found = self._stem(choices, components, more), []
+        of_format_1 = [] if more else self._by_choices[_encoded(choices)]
+        for folder in [*self._by_stem[stem], *of_format_1]:
             manifests = list(_manifests(folder))
             if not any(changes.edits(manifest, components) for manifest in manifests):
                 found.append((Place(folder.name, _older(manifests)), len(manifests)))
@@ -167,12 +173,12 @@ class CellFolders:
         names = itertools.chain([stem], (f"{stem}~{number}" for number in itertools.count(2)))
         return Place(next(name for name in names if not (self._out / name).exists()), {})
 
-    def _stem(self, choices: Choices, components: Components) -> str:
+    def _stem(self, choices: Choices, components: Components, more: list[Any]) -> str:
         parts = [
             (choice.name, components[role].params if role in components else choice)
             for role, choice in choices.items()
         ]
-        key = hashlib.sha256(_encoded([parts, self._shared])).hexdigest()[:12]
+        key = hashlib.sha256(_encoded([parts, self._shared, *more])).hexdigest()[:12]
         agent, task = (folders.slug(Path(choices[r].name).name) for r in ("agent", "environment"))
         return f"{agent}_{task}_{key}"
 

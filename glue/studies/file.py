@@ -18,6 +18,7 @@ from ..core.values import plain
 MAX_RUNS = 100_000
 
 Seed = Annotated[int, msgspec.Meta(ge=0)]
+Count = Annotated[int, msgspec.Meta(ge=1)]
 NotEmpty = msgspec.Meta(min_length=1)
 
 
@@ -28,13 +29,18 @@ class Entry(msgspec.Struct):
     label: str | None = None
     params: dict[str, Any] = {}
     grid: dict[str, Annotated[list[Any], NotEmpty]] = {}
+    wrappers: list[str] = []
+    copies: Count | None = None
 
     def variants(self) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each combination's label and parameters."""
         for values in itertools.product(*self.grid.values()):
             chosen = dict(zip(self.grid, values, strict=True))
             shown = chosen if self.label else self.params | chosen
-            yield " ".join([self.label or self.name, *as_settings(shown)]), self.params | chosen
+            words = [self.label or self.name, *as_settings(shown)]
+            if not self.label:
+                words += [*self.wrappers, *[f"copies={self.copies}"] * bool(self.copies)]
+            yield " ".join(words), self.params | chosen
 
 
 class TaskEntry(Entry):
@@ -53,6 +59,8 @@ class Study(msgspec.Struct):
     title: str = ""
     seeds: Annotated[int, msgspec.Meta(ge=1, le=MAX_RUNS)] | Annotated[list[Seed], NotEmpty] = 8
     first_seed: Seed = 0
+    wrappers: list[str] = []
+    copies: Count | None = None
     files: list[str] = []
     figure: str | None = None
 
@@ -93,17 +101,24 @@ def read(path: Path) -> Study:
 def _expand(data: dict[str, Any]) -> None:
     """Turn bare names into tables, and refuse keys that would otherwise be ignored."""
     _check_keys(data, Study, "")
+    _listed(data, "wrappers")
     if "experiment" in data:
         data["experiment"] = _table(data["experiment"], Experiment, "experiment")
     for key, shape in (("agents", Entry), ("environments", TaskEntry)):
         if key in data:
-            entries = data[key] if isinstance(data[key], list) else [data[key]]
-            data[key] = [_table(entry, shape, key) for entry in entries]
+            _listed(data, key)
+            data[key] = [_table(entry, shape, key) for entry in data[key]]
+
+
+def _listed(table: dict[str, Any], key: str) -> None:
+    if not isinstance(table.get(key, []), list):
+        table[key] = [table[key]]
 
 
 def _table(entry: Any, shape: type[msgspec.Struct], where: str) -> Any:
     if isinstance(entry, dict):
         _check_keys(entry, shape, f" in {where}")
+        _listed(entry, "wrappers")
     return {"name": entry} if isinstance(entry, str) else entry
 
 

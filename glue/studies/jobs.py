@@ -82,6 +82,11 @@ def refuse_kept_agent(components: Components) -> None:
         )
 
 
+def check_copies(plan: Plan, components: Components) -> None:
+    if agent := components.get("agent"):
+        plan.refuse_useless_copies(agent.capabilities)
+
+
 class Workers(Protocol):
     def run(self, jobs: Sequence[Job], finished: Finished) -> None: ...
     def interrupt(self) -> None: ...

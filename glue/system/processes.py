@@ -160,6 +160,11 @@ def on_stop_signal(handler: Callable[..., Any]) -> None:
             signal.signal(number, handler)
 
 
+def interrupt_main_thread() -> None:
+    """As Ctrl-C would, even if it is waiting in a system call."""
+    signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+
+
 class _Terminated(KeyboardInterrupt):
     pass
 

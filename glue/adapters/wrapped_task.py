@@ -1,0 +1,172 @@
+"""Any environment inside Gymnasium wrappers, which change what is seen but not what is recorded."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+from gymnasium import ActionWrapper, ObservationWrapper, RewardWrapper
+
+from ..core.checked import CheckedEnvironment
+from ..core.errors import GlueError, ParameterError
+from ..core.interfaces import Environment, Info, Start, Step, overrides
+from ..core.spec import TaskSpec
+from ..core.status import RunStatus
+from ..core.values import finite_reward, flag
+from .gym_forms import Env, Layer, current_form
+from .gym_task import GymCalls, GymTask
+
+_EVERYTHING = frozenset({"observations", "actions", "rewards"})
+_CHANGED_BY_KIND = {
+    ObservationWrapper: "observations",
+    ActionWrapper: "actions",
+    RewardWrapper: "rewards",
+}
+# What those of Gymnasium's wrappers change that have a `step` of their own.
+_CHANGED_BY_NAME = {
+    **dict.fromkeys(("TimeLimit", "RecordEpisodeStatistics", "RecordVideo", "OrderEnforcing"), ""),
+    **dict.fromkeys(("FrameStackObservation", "TimeAwareObservation"), "observations"),
+    **dict.fromkeys(("MaxAndSkipObservation", "AtariPreprocessing"), "observations"),
+    "NormalizeReward": "rewards",
+}
+
+
+@dataclass
+class Wrapper:
+    """`text` is how the user wrote it, and `apply` puts it around an environment."""
+
+    text: str
+    apply: Callable[[Env], Any]
+
+
+@dataclass
+class _Unwrapped:
+    """The task's reward since that was last taken, and whether its latest step was terminal."""
+
+    reward: float = 0.0
+    terminal: bool = False
+
+
+class _Recorded(Layer):
+    def step(self, action: Any) -> Any:
+        result, own = self.env.step(action), self._unwrapped_steps
+        own.reward += finite_reward(result[1])
+        own.terminal = result[2] is not False and flag(result[2], "terminal")
+        return result
+
+    def close(self) -> None:
+        """The task has a cleanup of its own."""
+
+
+class _AsGymnasium(Env):
+    """One of glue's environments. A wrapper reaches a Python task's attributes through it."""
+
+    def __init__(self, checked: CheckedEnvironment) -> None:
+        vars(self).update(
+            _checked=checked,
+            observation_space=checked.spec.observations,
+            action_space=checked.spec.actions,
+            render_mode="rgb_array" if "render" in checked.capabilities else None,
+            metadata={"render_modes": ["rgb_array"], "render_fps": 5},
+        )
+        super().reset(seed=checked.seed)  # for wrappers that draw on `np_random`
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        super().reset(seed=seed)
+        start = self._checked.start(seed, options or None)
+        return start.observation, start.info or {}
+
+    def step(self, action: Any) -> Any:
+        step = self._checked.step(self._checked.conform_action(action))
+        return step.observation, step.reward, step.terminal, step.truncated, step.info or {}
+
+    def render(self) -> Any:
+        return self._checked.render("picture")
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or "_checked" not in vars(self):
+            raise AttributeError(name)
+        return getattr(self._checked.component, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name.startswith("_np_random"):
+            vars(self)[name] = value
+        else:
+            setattr(self._checked.component, name, value)
+
+
+class WrappedTask(GymCalls):
+    """`task` is an object or a proxy, with these `capabilities`. The first wrapper is innermost."""
+
+    ADDS = frozenset({"wrappers", "cleanup"})
+
+    def __init__(
+        self, task: Environment, capabilities: Collection[str], wrappers: Sequence[Wrapper]
+    ) -> None:
+        self.task, self._capabilities, self._to_apply = task, capabilities, wrappers
+        self._unwrapped = _Unwrapped()
+        for verb in ("message", "metrics", "render", "save", "load"):
+            setattr(self, f"env_{verb}", getattr(task, f"env_{verb}"))
+
+    def env_init(self, seed: int) -> TaskSpec:
+        if isinstance(self.task, GymTask):
+            (env, fields), self.first_seed = self.task.open(seed), seed
+        else:
+            checked = CheckedEnvironment(self.task, self._capabilities, RunStatus())
+            fields, env = dict(vars(checked.init(seed))), _AsGymnasium(checked)
+            del fields["observations"], fields["actions"]
+        env, changed = _Recorded(env, _unwrapped_steps=self._unwrapped), set[str]()
+        for wrapper in self._to_apply:
+            inner, env = env, _apply(wrapper, env)
+            changed |= _changed_by(env, inner)
+        untrue = {"observations": "events", "rewards": "returns", "actions": "action_names"}
+        for what in changed:
+            fields.pop(untrue[what], None)
+        return self.adopt(env, **fields)
+
+    def env_start(self, seed: int | None = None, options: Info | None = None) -> Start:
+        self._unwrapped.reward = 0.0  # what a wrapper's reset earns goes to the first step
+        return super().env_start(seed, options)
+
+    def env_step(self, action: Any) -> Step:
+        step, own = super().env_step(action), self._unwrapped
+        step.unwrapped, own.reward = (own.reward, own.terminal), 0.0
+        return step
+
+    def env_cleanup(self) -> None:
+        self.env.close()
+        if "cleanup" in self._capabilities:
+            self.task.env_cleanup()
+
+
+def _apply(wrapper: Wrapper, env: Env) -> Env:
+    try:
+        wrapped = wrapper.apply(env)
+    except GlueError:
+        raise
+    except Exception as error:
+        said = str(error) or type(error).__name__
+        raise ParameterError(f"the wrapper {wrapper.text} cannot be applied: {said}") from error
+    if not (hasattr(wrapped, "step") and hasattr(wrapped, "reset")):
+        raise ParameterError(f"{wrapper.text} gave no environment, and so is not a wrapper")
+    return wrapped if isinstance(wrapped, gymnasium.Env) else current_form(wrapped)
+
+
+def _changed_by(outer: Any, inner: Env) -> set[str]:
+    """What the layers from `outer` down to `inner` may change, as far as their classes tell."""
+    changed: set[str] = set()
+    while outer is not inner:
+        if not isinstance(outer, gymnasium.Wrapper):
+            return set(_EVERYTHING)
+        changed.update(_changed_by_class(type(outer)))
+        outer = outer.env
+    return changed
+
+
+def _changed_by_class(cls: type) -> Collection[str]:
+    if cls.__module__.startswith("gymnasium.") and cls.__name__ in _CHANGED_BY_NAME:
+        return _EVERYTHING & {_CHANGED_BY_NAME[cls.__name__]}
+    for kind, what in _CHANGED_BY_KIND.items():
+        if issubclass(cls, kind) and not overrides(cls, kind, "step"):
+            return {what}
+    return _EVERYTHING

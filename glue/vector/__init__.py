@@ -1,0 +1,1 @@
+"""Many copies of an environment, in worker processes or in this one."""
