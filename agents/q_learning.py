@@ -26,8 +26,8 @@ class QLearning(glue.Agent):
     initial: Annotated[float, "The value of an untried action; raise it to explore."] = 0.0
 
     def agent_init(self, spec: glue.TaskSpec, seed: int) -> None:
-        self._key = common.table_key(spec.observations)
         self._count, self._first = common.discrete_actions(spec)
+        self._key = common.table_key(spec.observations)
         self._gamma = common.discount(spec, self.gamma, 0.99)
         self._streams = Streams(seed)
         self._table: dict[Hashable, list[float]] = defaultdict(self._untried)

@@ -3,7 +3,7 @@ import sys
 
 SUITES = (
     *("stepping", "inputs", "languages", "serving", "vectors"),
-    *("agents", "studies", "saving", "footprint"),
+    *("wrappers", "trainers", "agents", "studies", "saving", "footprint"),
 )
 
 if __name__ == "__main__":

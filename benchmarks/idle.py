@@ -73,6 +73,16 @@ class IdleAgent(glue.Agent):
         return self.action
 
 
+class IdleTrainer(glue.Trainer):
+    def train(self, env: Any, seed: int, steps: int | None) -> None:
+        action, is_single = env.action_space.sample(), not hasattr(env, "num_envs")
+        env.reset()
+        while True:
+            _, _, terminal, truncated, _ = env.step(action)
+            if is_single and (terminal or truncated):
+                env.reset()
+
+
 class Hoarder(IdleAgent):
     """Its state is a replay of nine tenths of `megabytes`, and a hundred small layers."""
 

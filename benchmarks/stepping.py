@@ -15,9 +15,16 @@ from .timing import Burst, Peer, Row, on_one_core, race, with_every_core_busy
 
 @contextmanager
 def session(
-    agent: str = AGENT, env: str = TASK, transport: Any = "auto", params: Any = None, **task: Any
+    agent: str = AGENT,
+    env: str = TASK,
+    transport: Any = "auto",
+    params: Any = None,
+    wrappers: Any = (),
+    copies: int | None = None,
+    **task: Any,
 ) -> Iterator[glue.Session]:
     settings: dict[str, Any] = {"agent_params": params, "env_params": task, "transport": transport}
+    settings |= {"wrappers": wrappers, "copies": copies}
     with tempfile.TemporaryDirectory() as out, glue.launch(agent, env, out=out, **settings) as run:
         run.rl_init()
         yield run

@@ -59,12 +59,17 @@ def rate(burst: Burst, seconds: float = TURN_SECONDS) -> float:
 
 
 def race(
-    case: str, ours: Contender, peer: Peer, target: float | None, warm_up: float = TURN_SECONDS / 2
+    case: str,
+    ours: Contender,
+    peer: Peer,
+    target: float | None,
+    warm_up: float = TURN_SECONDS / 2,
+    turn: float = TURN_SECONDS,
 ) -> Row:
     with ours as our_burst, peer.contender as their_burst:
         for burst in (our_burst, their_burst):
             rate(burst, warm_up)
-        turns = [(rate(our_burst), rate(their_burst)) for _ in range(TURNS)]
+        turns = [(rate(our_burst, turn), rate(their_burst, turn)) for _ in range(TURNS)]
     our_rate, their_rate = map(median, zip(*turns, strict=True))
     return Row(case, our_rate, "steps/s", peer.name, their_rate, target)
 

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from .core.interfaces import Step as Step
     from .core.interfaces import Trainer as Trainer
     from .core.parameters import Range as Range
+    from .core.python_values import from_data as from_data
+    from .core.python_values import to_data as to_data
     from .core.spaces import Undeclared as Undeclared
     from .core.spec import Event as Event
     from .core.spec import TaskSpec as TaskSpec
@@ -39,6 +41,7 @@ _EXPORTS = {
     ),
     ".core.interfaces": ("Agent", "Environment", "Start", "Step", "Trainer"),
     ".core.parameters": ("Range",),
+    ".core.python_values": ("from_data", "to_data"),
     ".core.spaces": ("Undeclared",),
     ".core.spec": ("Event", "TaskSpec"),
     ".protocol.session": ("Experiment", "Session"),

@@ -170,3 +170,36 @@ def test_a_dead_worker_names_itself(space):
             match=r"worker (0, with copies 0 to 2|1, with copies 3 to 4): was killed by SIGKILL",
         ):
             envs.step(np.zeros(5, int))
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+@pytest.mark.parametrize("component", [part("brought:Ladder"), foreign("environment")])
+def test_max_episode_steps_is_gymnasiums_time_limit(space, mode, component):
+    def make_one():
+        return gymnasium.wrappers.TimeLimit(glue.gym.make(component), 4)
+
+    same_as_sync(component, make_one, mode, max_episode_steps=4)
+
+
+def test_the_copies_can_be_drawn_and_looked_into(space, any_transport):
+    with closing(glue.gym.make_vec(part("brought:Ladder"), 3, transport=any_transport)) as envs:
+        first, _ = envs.reset(seed=7)
+        envs.set_attr("pay", [1, 2, 3])
+        envs.set_attr("note", {(0, 1): {2}})
+        assert envs.get_attr("note") == ({(0, 1): {2}},) * 3
+        assert envs.call("double", 2, plus=1) == (5, 5, 5)
+        with pytest.raises(AttributeError, match="no attribute 'missing'"):
+            envs.get_attr("missing")
+        mask = np.array([True, False, False])
+        same(envs.reset(options={"reset_mask": mask})[0], first)
+        assert (envs.step([0, 0, 0])[1].tolist(), envs.np_random_seed) == ([1, 2, 3], 7)
+    with closing(glue.gym.make_vec("frozenlake", 2, render_mode="ansi")) as envs:
+        envs.reset()
+        envs.step([1, 2])
+        assert len(set(envs.render())) == 2
+
+
+def test_a_served_task_keeps_its_attributes_to_itself(space):
+    with closing(glue.gym.make_vec(space.serve("chain", "ipc://chain").address, 2)) as envs:
+        with pytest.raises(glue.UnsupportedError, match="'attributes' capability"):
+            envs.call_each("attribute", [["n", "get", None]] * 2)

@@ -16,6 +16,16 @@ def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE)
 
 
+def side_of(diff, sign):
+    return "".join(line[1:] or "\n" for line in diff.splitlines(True) if line[0] in f" \n{sign}")
+
+
+def test_a_script_becomes_a_trainer_in_under_ten_lines(space):
+    diff = dict(blocks(ROOT / "docs/trainers.md"))["diff"]
+    space.python(space.write("script.py", side_of(diff, "-")))
+    assert len(re.findall(r"^[+-] *\S", diff, re.MULTILINE)) < 10
+
+
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if "```sh" in p.read_text()], ids=lambda p: p.name
 )
@@ -25,6 +35,8 @@ def test_commands_and_snippets_run(space, monkeypatch, page):
     for language, text in blocks(page):
         if named := re.match(r"(?:#|/\*) (\S+\.\w+)(?: \*/)?\n", text):
             space.write(named[1], text)
+        elif language == "diff":
+            space.write(text.split()[1], side_of(text, "+"))
         elif language == "sh":
             space.glue("-ec", text, program=("sh",))
 

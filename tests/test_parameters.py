@@ -10,7 +10,7 @@ import pytest
 from gymnasium.envs.registration import EnvSpec
 
 import glue
-from glue.adapters.gym_task import gym_task
+from glue.adapters.gym_ids import registered_task
 from glue.adapters.recognise import adapted
 from glue.core.parameters import resolve, with_defaults
 from glue.core.signatures import construct, declare
@@ -194,10 +194,10 @@ class DeepLake(Lake):
 def test_a_gymnasium_task_shows_which_keywords_are_booleans(monkeypatch, name, text, value):
     spec = EnvSpec("DeepLake-v0", DeepLake, kwargs={"icy": True})
     monkeypatch.setitem(gymnasium.registry, spec.id, spec)
-    task = gym_task(spec.id)
+    task = registered_task(spec.id)
     given = resolve(declare(task), {}, {name: text, "disable_env_checker": "yes"})
     assert with_defaults(declare(task), given) == {name: ANY, "disable_env_checker": True}
-    found = construct(task, given)._env.unwrapped.values[name]
+    found = construct(task, given).env.unwrapped.values[name]
     assert (found, type(found)) == (value, type(value))
 
 

@@ -59,8 +59,9 @@ class CurrentCalls(Layer):
         result = self.env.reset(**{name: given[name] for name in self._reset_takes})
         if not (type(result) is tuple and len(result) == 2 and isinstance(result[1], dict | None)):
             return result, {}
-        if isinstance(space := self.observation_space, spaces.Tuple) and result in space:
-            return result, {}
+        match self.observation_space:
+            case spaces.Tuple(spaces=(_, spaces.Dict())) as space if result in space:
+                return result, {}
         return result[0], result[1] or {}
 
     def step(self, action: Any) -> Any:

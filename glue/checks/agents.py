@@ -71,6 +71,7 @@ class AgentSuite(Suite[CheckedAgent]):
                 else:
                     agent.start(observation, None)
 
+        step()  # at which a trainer builds its networks
         return step
 
     @check("values", "Return actions in the spec's space, or refuse the task as 'incompatible'.")

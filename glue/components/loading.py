@@ -81,7 +81,7 @@ def load_seeded(
     """
     randomness.seed_globals(derive(seed, "import"))
     with randomness, attributed_to(ref.role), own_arguments():
-        loaded = _load(ref)
+        loaded = load(ref)
         if attributes:
             loaded.hello.capabilities.append("attributes")
         return loaded._replace(wrappers=load_wrappers(wrappers, loaded.module))
@@ -114,7 +114,7 @@ def source_files(module: ModuleType | None, own_code: bool = True) -> dict[str, 
     return digests(python_files(file, roots), file.parent)
 
 
-def _load(ref: ComponentRef) -> LoadedClass:
+def load(ref: ComponentRef) -> LoadedClass:
     if ref.form == "gym":
         return _introduce(_gym_task(ref.member), "environment")
     if ref.form == "sb3":

@@ -15,7 +15,7 @@ from .objects import local_name, name_of
 from .refs import ComponentRef, resolve
 
 _GYMNASIUM, _MINIGRID = "gymnasium.wrappers", "minigrid.wrappers"
-_CALL = re.compile(r"((?:.*\.py:|[\w.]+:)?\w+)\s*(\(.*\))?", re.DOTALL)
+_CALL = re.compile(r"((?:[\w.]+:|.*?\.py:)??\w+)\s*(\(.*\))?", re.DOTALL)
 _CONSTANTS: dict[str, Any] = {"true": True, "false": False, "null": None, "inf": math.inf}
 _CONSTANTS |= {name: np.dtype(name).type for name in DTYPES}
 

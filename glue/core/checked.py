@@ -39,8 +39,8 @@ _NUMBERS = {call: number for number, call in enumerate(CALLS)}
 _ENV_STEP, _AGENT_STEP = _NUMBERS["env_step"], _NUMBERS["agent_step"]
 _HOW_TO_DECLARE = "; give them as -e observation_space='Discrete(16)' -e action_space=..."
 _HOW_TO_ACT = (
-    ". For continuous actions, use sb3:PPO or sb3:SAC, or a wrapper that makes them discrete: "
-    '-w "DiscretizeAction(5)"'
+    ". For continuous actions there are sb3:PPO and sb3:SAC, and a wrapper that makes them "
+    'discrete: -w "DiscretizeAction(5)"'
 )
 _IN_AN_EPISODE = ("_start", "_step", "_end", "_metrics")
 
@@ -325,11 +325,11 @@ class CheckedAgent(CheckedComponent):
     def _attribute(self, error: BaseException, call: str) -> GlueError:
         # One that has a role comes from the checks in the agent's own process, and is complete.
         if call == "agent_init" and isinstance(error, IncompatibleError) and not error.role:
-            spec, refuses_actions = self._offered, "discrete action" in error.message.lower()
+            spec = self._offered
             error.message += f"; the task has {spec.name_spaces()}"
             if Undeclared in (type(spec.observations), type(spec.actions)):
                 error.message += _HOW_TO_DECLARE
-            elif isinstance(spec.actions, Box) and refuses_actions:
+            elif isinstance(spec.actions, Box) and "trainer" not in self.capabilities:
                 error.message += _HOW_TO_ACT
         return super()._attribute(error, call)
 

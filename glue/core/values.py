@@ -122,7 +122,12 @@ def number(value: Any, what: str) -> float:
 
 
 def finite_reward(value: Any) -> float:
-    reward = value if type(value) is float else number(value, "the reward")
+    if type(value) is float:
+        reward = value
+    elif isinstance(value, tuple | dict):
+        raise BadValueError(f"the reward must be a number, for one agent, not {brief(value)}")
+    else:
+        reward = number(value, "the reward")
     if math.isfinite(reward):
         return reward
     raise BadValueError(f"the reward is {reward}; it must be finite")

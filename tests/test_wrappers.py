@@ -1,0 +1,279 @@
+"""Wrappers change what the agent sees, and not what is recorded."""
+
+import json
+import signal
+from contextlib import closing
+
+import gymnasium
+import numpy as np
+import pytest
+
+import glue
+from glue.components.wrappers import read_wrapper
+from glue.results.saves import read_agent
+
+from .components.brought import Bonus, Ladder
+from .support import column, foreign, manifest, part, tables
+
+SPY, LADDER = part("brought:Spy"), part("brought:Ladder")
+
+
+def launch(task=LADDER, *wrappers, **keywords):
+    return glue.launch(SPY, task, wrappers=wrappers, **keywords)
+
+
+def seen(session, when):
+    return np.array(session.rl_agent_message("seen")[when])[:, 0]
+
+
+def test_the_agent_sees_through_them_in_order_and_returns_are_the_tasks(space, any_transport):
+    wrappers = (
+        f"{part('brought:Bonus')}(scale=5)",
+        "ClipReward(0, 12)",
+        "FrameStackObservation(2)",
+    )
+    with launch(LADDER, *wrappers, env_params={"height": 3}, transport=any_transport) as session:
+        assert session.rl_init().observations.shape == (2, 1)
+        assert session.rl_episodes(1).returns == session.rl_evaluate(1).returns == [30]
+        assert session.rl_agent_message("rewards") == [12] * 6
+        assert session.rl_agent_message("seen")["training"] == [[100, 100], [100, 101], [101, 102]]
+
+
+@pytest.mark.parametrize("agent", ["random", foreign("agent")])
+@pytest.mark.parametrize("task", ["frozenlake", foreign("environment"), "served"])
+def test_a_wrapper_that_changes_only_rewards_changes_no_row(space, agent, task):
+    task = space.serve("nchain", "ipc://task").address if task == "served" else task
+    arguments = (agent, task, "-x", "episodes=10", "-x", "max_steps=30")
+    wrapped = space.run(*arguments, "-w", "NormalizeReward", "-w", "ClipReward(-9, -8)").folder
+    assert tables(wrapped) == tables(space.run(*arguments).folder)
+
+
+def test_steps_count_decisions_and_an_end_that_a_wrapper_makes_is_a_cut_off(space):
+    def rows(wrapper):
+        folder = space.run("random", LADDER, "-e", "height=5", "-w", wrapper, "-x", "episodes=3")
+        return [column(folder.folder, name) for name in ("steps", "return", "terminal")]
+
+    assert rows("MaxAndSkipObservation(2)") == [[3] * 3, [50] * 3, [1] * 3]
+    assert rows("TimeLimit(4)") == [[4] * 3, [40] * 3, [0] * 3]
+    assert rows(part("brought:Lives")) == [[2, 2, 1], [20, 20, 10], [0, 0, 1]]
+
+
+def test_flags_of_one_instances_episode_do_not_reach_evaluation(space):
+    with launch(LADDER, part("brought:Lives"), env_params={"height": 5}) as session:
+        session.rl_init()
+        session.rl_episodes(1)
+        assert session.rl_agent_message("terminal")
+        assert session.rl_evaluate(3).returns == [20, 20, 10]
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "has_events", "has_returns"),
+    [
+        ("TimeLimit(9)", True, True),
+        ("NormalizeReward", True, False),
+        (part("brought:Bonus"), True, False),
+        ("FlattenObservation", False, True),
+        (part("brought:Lives"), False, False),
+    ],
+)
+def test_what_a_wrapper_makes_untrue_leaves_the_spec(wrapper, has_events, has_returns):
+    class Task(glue.Environment):
+        def env_init(self, seed):
+            two, events = gymnasium.spaces.Discrete(2), [glue.Event("on", (), 1)]
+            return glue.TaskSpec(two, two, returns=(0, 1), success=1, events=events)
+
+        env_start = env_step = lambda *_: None
+
+    with glue.launch("random", Task, wrappers=[wrapper]) as session:
+        spec = session.rl_init()
+    assert (bool(spec.events), bool(spec.returns), spec.success) == (has_events, has_returns, 1)
+
+
+def normalised_ladder():
+    return gymnasium.wrappers.NormalizeObservation(Ladder(height=3))
+
+
+@pytest.mark.parametrize("inside", [False, True])
+def test_running_means_reach_evaluation_frozen_and_are_saved(space, inside):
+    given = (normalised_ladder,) if inside else (LADDER, "NormalizeObservation")
+    params = {} if inside else {"height": 3}
+    expected = pytest.approx((np.arange(3) - 1.5) / np.std(range(4)), abs=0.01)
+    with launch(*given, env_params=params, out="first") as session:
+        session.rl_init()
+        session.rl_episodes(500)
+        session.rl_evaluate(2)
+        session.rl_freeze()
+        session.rl_episodes(1)
+        episodes = seen(session, "frozen").reshape(3, 3)
+        assert episodes[0] == expected
+        assert (episodes == episodes[0]).all()
+    statistics = read_agent(space.path / "first").wrapper_states["NormalizeObservation"]
+    assert statistics["attributes"]["obs_rms"][1]["count"] == pytest.approx(2000, abs=0.01)
+    with launch(given[0], env_params=params, load_agent="first") as session:
+        session.rl_init()
+        session.rl_evaluate(1)
+        assert seen(session, "frozen").tolist() == episodes[0].tolist()
+    with (
+        launch(LADDER, unbounded, load_agent="first") as session,
+        pytest.raises(glue.IncompatibleError, match="NormalizeObservation, which this task lacks"),
+    ):
+        session.rl_init()
+
+
+def unbounded(env):
+    space = gymnasium.spaces.Box(-np.inf, np.inf, (1,))
+    return gymnasium.wrappers.TransformObservation(env, lambda seen: seen, space)
+
+
+@pytest.mark.parametrize("task", [LADDER, part("brought:Dice"), foreign("environment")])
+def test_evaluation_teaches_the_wrappers_nothing(space, task):
+    counts = []
+    for evaluations in (0, 4):
+        with launch(
+            task,
+            "NormalizeReward",
+            "FlattenObservation",
+            "NormalizeObservation",
+            out=f"out{evaluations}",
+        ) as session:
+            session.rl_init()
+            steps = sum(session.rl_episodes(3, 2).steps)
+            session.rl_evaluate(evaluations, 5)
+            steps += sum(session.rl_episodes(3, 2).steps)
+        state = read_agent(space.path / f"out{evaluations}").wrapper_states["NormalizeReward"]
+        counts.append(round(state["attributes"]["return_rms"][1]["count"]) - steps)
+    assert counts == [0, 0]
+
+
+def test_the_state_of_a_users_own_wrapper_is_shared_too(space):
+    with launch(LADDER, part("brought:Tally"), env_params={"height": 2}, out="first") as session:
+        session.rl_init()
+        session.rl_episodes(7)
+        session.rl_evaluate(2)
+        assert seen(session, "frozen").tolist() == [8] * 4
+    with launch(LADDER, part("brought:Tally"), load_agent="first") as session:
+        session.rl_init()
+        session.rl_episode(2)
+        assert seen(session, "training").tolist() == [8, 8]
+
+
+def test_an_agent_saved_after_its_task_crashes_has_its_statistics(space):
+    task = (LADDER, "-e", "crash_after=60000", "-w", "NormalizeObservation", "-x", "steps=99999")
+    saved = read_agent(space.run("random", *task, status=1).folder)
+    mean = saved.wrapper_states["NormalizeObservation"]["attributes"]["obs_rms"][1]["mean"]
+    assert mean == pytest.approx(102, abs=1.1)
+
+
+def test_a_swapped_task_gets_the_wrappers_and_what_they_have_learned(space):
+    with launch(LADDER, part("brought:Tally"), env_params={"height": 2}) as session:
+        session.rl_init()
+        session.rl_episodes(3)
+        session.swap(env=LADDER, params={"height": 1})
+        session.rl_episode()
+        assert seen(session, "training")[-1] == 4
+
+
+def test_resume_and_watch_use_the_same_wrappers_and_a_folder_cannot_choose_code(space):
+    space.write("mine.py", "open('ran', 'w')\ndef same(env): return env")
+    wrappers = ("-w", "FlattenObservation", "-w", "NormalizeObservation")
+    run = space.begin("random", "nchain", *wrappers, "-x", "episodes=100000")
+    run.send_signal(signal.SIGINT)
+    space.finish(run, 130)
+    before = read_agent(run.folder).wrapper_states["NormalizeObservation"]["attributes"]["obs_rms"]
+    assert (
+        "keeps to that" in space.glue("run", "--resume", run.folder, *wrappers[:2], status=2).stderr
+    )
+    record = manifest(run.folder)
+    more = record["episodes"] + 2
+    record["components"]["experiment"]["given"]["texts"]["episodes"] = str(more)
+    (run.folder / "run.json").write_text(json.dumps(record))
+    space.glue("run", "--resume", run.folder)
+    after = read_agent(run.folder).wrapper_states["NormalizeObservation"]["attributes"]["obs_rms"]
+    last_two = sum(column(run.folder, "steps")[-2:])
+    assert after[1]["count"] - before[1]["count"] == pytest.approx(last_two + 2)
+    space.glue("watch", run.folder, "--steps", 2, "--fps", 1000)
+
+    own = space.run("random", "chain", "-w", "mine.py:same", "-x", "episodes=1").folder
+    (space.path / "ran").unlink()
+    for command in (("watch", own), ("run", "random", "chain", "--load-agent", own)):
+        assert "if you trust them: -w mine.py:same" in space.glue(*command, status=2).stderr
+        assert not (space.path / "ran").exists()
+    space.glue("watch", own, "-w", "mine.py:same", "--fps", 1000)
+
+
+@pytest.mark.quick
+def test_a_wrappers_text_is_parsed_and_never_run():
+    call = read_wrapper("a b/w.py:Mine((84, 84), -inf, on=true, dtype=np.uint8, to='x.py:y(')")
+    assert (call.name, call.arguments) == ("a b/w.py:Mine", [(84, 84), -np.inf])
+    assert call.keywords == {"on": True, "dtype": np.uint8, "to": "x.py:y("}
+    for text in ("TimeLimit(open('x'))", "TimeLimit(1)(2)", "TimeLimit(**{})", "Timelimit", "a.py"):
+        with pytest.raises(glue.ParameterError):
+            read_wrapper(text)
+    harmless = ("ClipReward(0, 1)", "minigrid.wrappers:ImgObsWrapper")
+    others = ("RecordVideo('x')", "os:system", "ClipReward.py:ClipReward")
+    assert [read_wrapper(t).is_harmless for t in harmless + others] == [True] * 2 + [False] * 3
+
+
+def test_a_script_may_give_classes_and_functions(space):
+    wrappers = [Bonus, lambda env: Bonus(env, 2), lambda env: Bonus(env, 4)]
+    with launch(LADDER, *wrappers) as session:
+        session.rl_init()
+        session.rl_episode(1)
+        assert session.rl_agent_message("rewards") == [17]
+
+
+def test_a_wrapper_that_does_not_fit_says_so(space):
+    said = space.run("random", "chain", "-w", "FrameStackObservation", status=2).stderr
+    assert "FrameStackObservation cannot be applied" in said
+    assert "stack_size" in said
+
+
+def test_wrappers_that_reach_into_atari_and_minigrid(space):
+    with launch(
+        "gym:ALE/Pong-v5",
+        "AtariPreprocessing",
+        "FrameStackObservation(4)",
+        env_params={"frameskip": 1},
+    ) as session:
+        assert session.rl_init(env_seed=3).observations.shape == (4, 84, 84)
+        ours = session.rl_env_start().observation, session.rl_env_step(2).observation
+    with closing(gymnasium.make("ale_py:ALE/Pong-v5", frameskip=1)) as env:
+        env = gymnasium.wrappers.FrameStackObservation(
+            gymnasium.wrappers.AtariPreprocessing(env), 4
+        )
+        np.testing.assert_equal(ours, (env.reset(seed=3)[0], env.step(2)[0]))
+    with launch("gym:MiniGrid-Empty-5x5-v0", "minigrid.wrappers:ImgObsWrapper") as session:
+        assert session.rl_init().observations.shape == (7, 7, 3)
+
+
+def test_in_a_study_they_belong_to_an_agent_or_to_a_task(space):
+    skip = "MaxAndSkipObservation(2)"
+    space.write(
+        "study.toml",
+        f"""
+        seeds = 1
+        agents = ["random", {{name = "random", wrappers = "TimeLimit(2)"}}]
+        environments = [
+            {{name = "{LADDER}", label = "whole", params.height = 6}},
+            {{name = "{LADDER}", label = "skip", params.height = 6, wrappers = ["{skip}"]}},
+        ]
+        experiment.params.episodes = 2
+        """,
+    )
+    found = json.loads(space.glue("study", "study.toml", "--json").stdout)
+    assert {(each["task"], each["agent"]): each["iqm"] for each in found} == {
+        ("whole", "random"): 60,
+        ("whole", "random TimeLimit(2)"): 20,
+        ("skip", "random"): 60,
+        ("skip", "random TimeLimit(2)"): 40,
+    }
+
+
+def test_a_report_keeps_runs_with_other_wrappers_apart(space):
+    for limit in (1, 2):
+        space.glue("run", "random", LADDER, "-w", f"TimeLimit({limit})", "--out", f"all/{limit}")
+    found = json.loads(space.glue("report", "all", "--json").stdout)
+    assert {each["agent"]: each["iqm"] for each in found} == {
+        "random -w TimeLimit(1)": 10,
+        "random -w TimeLimit(2)": 20,
+    }
