@@ -19,6 +19,7 @@ def session(
     env: str = TASK,
     transport: Any = "auto",
     params: Any = None,
+    *,
     wrappers: Any = (),
     copies: int | None = None,
     **task: Any,

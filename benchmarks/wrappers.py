@@ -6,7 +6,7 @@ from typing import Any
 
 import gymnasium
 
-from glue.components.loading import load_wrappers
+from glue.components.loading import import_wrappers
 from glue.components.wrappers import read_wrapper
 
 from .idle import AGENT
@@ -25,7 +25,7 @@ _CASES: tuple[tuple[str, dict[str, Any], list[str]], ...] = (
 
 def _wrapped(task: str, params: dict[str, Any], texts: Sequence[str]) -> Any:
     env = gymnasium.make(task, **params)
-    for wrapper in load_wrappers(list(map(read_wrapper, texts))):
+    for wrapper in import_wrappers(list(map(read_wrapper, texts))):
         env = wrapper.apply(env)
     return env
 

@@ -83,6 +83,7 @@ class Training(glue.Experiment):
                 )
             except glue.FinishedError:
                 print(f"The trainer finished by itself, after {steps:,} steps.")
+                session.rl_metrics({"finished_at_step": steps})
                 break
             episodes += len(played.steps)
             steps += sum(played.steps)

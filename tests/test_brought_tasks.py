@@ -342,3 +342,12 @@ def test_a_discrete_agent_says_what_takes_continuous_actions(space):
     said = space.run("q-learning", "gym:Pendulum-v1", status=2).stderr
     assert "sb3:SAC" in said
     space.run("c51", "gym:Pendulum-v1", "-w", said.split('"')[-2], "-x", "steps=20")
+
+
+def test_a_report_pools_instances_only_if_they_hold_the_same(space):
+    for seed, height in enumerate((1, 1, 9)):
+        with glue.launch("random", Ladder(height=height), seed=seed, out="out") as session:
+            session.rl_init()
+            session.rl_episodes(2)
+    found = json.loads(space.glue("report", "out", "--json").stdout)
+    assert sorted((each["iqm"], each["seeds"]) for each in found) == [(10, 2), (90, 1)]

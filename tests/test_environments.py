@@ -27,7 +27,7 @@ def play(env, actions):
 
 @pytest.mark.parametrize("name", registered("environment"))
 def test_random_play_ends_stays_in_its_spec_and_is_drawn(name):
-    env, rng = load(resolve(name)).cls(), random.Random(0)
+    env, rng = load(resolve(name)).make(), random.Random(0)
     spec = env.env_init(0)
     views = {(env.env_render("text"), env.env_render("picture").tobytes())}
     for _ in range(10):

@@ -200,6 +200,8 @@ def test_the_copies_can_be_drawn_and_looked_into(space, any_transport):
 
 
 def test_a_served_task_keeps_its_attributes_to_itself(space):
-    with closing(glue.gym.make_vec(space.serve("chain", "ipc://chain").address, 2)) as envs:
-        with pytest.raises(glue.UnsupportedError, match="'attributes' capability"):
-            envs.call_each("attribute", [["n", "get", None]] * 2)
+    with (
+        closing(glue.gym.make_vec(space.serve("chain", "ipc://chain").address, 2)) as envs,
+        pytest.raises(glue.UnsupportedError, match="'attributes' capability"),
+    ):
+        envs.call_each("attribute", [["n", "get", None]] * 2)

@@ -18,7 +18,7 @@ from gymnasium.spaces import Discrete
 
 class Talker(glue.Environment):
     def __init__(self, timeout: int = 0, trace: str = "", log: str = ""):
-        print("made with", timeout, trace, log)
+        print(f"made with {timeout} {trace} {log}\\n", end="")  # one write, among those of others
     def env_init(self, seed): return glue.TaskSpec(Discrete(1), Discrete(2))
     def env_start(self, seed=None): return 0
     def env_step(self, action): return glue.Step(1.0, 0, True)

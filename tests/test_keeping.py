@@ -159,7 +159,7 @@ def test_ctrl_c_in_a_script_waits_for_a_long_update_too(space, transport):
     wait_for_line(script, "waiting for the agent to finish agent_step")
     hold.unlink()
     assert "KeyboardInterrupt" in space.finish(script, -signal.SIGINT).stderr
-    assert (trained("out"), manifest("out/seed-0")["outcome"]) == (5, "interrupted")
+    assert (trained("out"), manifest("out/seed-0")["outcome"]) == (2, "interrupted")
 
 
 @pytest.mark.parametrize("how", ["raises", "is killed during an update"])

@@ -74,6 +74,7 @@ def test_classes_in_a_cell_train_on_after_an_interrupt(space, kernel, copies):
         counts.append(int(kernel.run("", "session.agent.steps")))
         assert kernel.run("", "session.rl_evaluate(1, 5).returns") == "[5.0]"
     assert counts[0] < counts[1] < counts[2]
+    assert kernel.run("", "session.rl_totals().steps") == str(0 if copies else counts[2])
     assert kernel.run("session.close()", "session.agent.steps") == str(counts[2])
 
 

@@ -8,6 +8,7 @@ import subprocess
 import msgspec
 import numpy as np
 import pytest
+from gymnasium.spaces import Discrete
 
 import glue
 from glue.components.entry import HandshakeHandlers
@@ -78,7 +79,9 @@ def test_the_maps():
     listed = {
         name: {key.rstrip("?") for key in keys(row[0])} for name, row in entries("Spaces").items()
     }
-    described = map(spaces.describe, [*SPACES.values(), glue.Undeclared()])
+    described = map(
+        spaces.describe, [*SPACES.values(), Discrete(2, dtype=np.int8), glue.Undeclared()]
+    )
     assert listed == {fields.pop("type"): set(fields) for fields in described}
 
 

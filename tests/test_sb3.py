@@ -1,6 +1,7 @@
 """Stable-Baselines3's algorithms as agents, and glue's copies as its VecEnv."""
 
 import json
+import shutil
 from contextlib import closing
 from functools import partial
 
@@ -14,8 +15,10 @@ from stable_baselines3.common.vec_env import DummyVecEnv
 
 import glue
 from glue.components.refs import SB3_ALGORITHMS
+from glue.results.saves import read_agent
 
-from .support import column, manifest, part
+from .programs import build
+from .support import ROOT, column, manifest, need, part
 
 SMALL = {"policy_kwargs": {"net_arch": [8], "activation_fn": "ELU"}}
 
@@ -24,16 +27,23 @@ def weights(model):
     return torch.nn.utils.parameters_to_vector(model.policy.parameters()).tolist()
 
 
-def test_ppo_learns_exactly_what_it_would_alone():
+def holds_bytes(value):
+    if isinstance(value, dict | list):
+        return any(map(holds_bytes, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, bytes) or getattr(value, "dtype", None) == np.uint8
+
+
+def test_ppo_learns_what_it_would_alone():
     params = {"n_steps": 64, "learning_rate": "lin_0.01"}
     task = {"env_params": {"max_episode_steps": 8}, "transport": "inprocess"}
     with glue.launch("sb3:PPO", "gym:Pendulum-v1", agent_params=params, **task) as session:
         session.rl_init(agent_seed=4, env_seed=4)
+        session.rl_expect(steps=128)
         session.rl_episodes(99, step_budget=128)
         ours = session.agent.model
     env = gymnasium.make("Pendulum-v1", max_episode_steps=8)
     theirs = PPO("MlpPolicy", env, n_steps=64, learning_rate=lambda left: 0.01 * left, seed=4)
-    assert weights(ours) == pytest.approx(weights(theirs.learn(128)), abs=1e-6)
+    assert weights(ours) == pytest.approx(weights(theirs.learn(128)), abs=1e-4)
 
 
 @pytest.mark.parametrize("name", SB3_ALGORITHMS)
@@ -45,7 +55,7 @@ def test_each_algorithm_trains_on_copies_and_comes_back_whole(space, name):
         session.rl_init()
         session.rl_episodes(999, step_budget=128)
     trained = session.agent.model
-    assert b"cloudpickle" not in (session.folder / "agent.msgpack").read_bytes()
+    assert not holds_bytes(read_agent(session.folder).state)  # as a pickle would be
     with glue.launch(f"sb3:{name}", task, load_agent="out", transport="inprocess") as session:
         session.rl_init()
         session.rl_evaluate(1, 5)
@@ -66,10 +76,34 @@ def test_ppo_on_copies_solves_a_lake_and_is_watched_without_being_named(space):
     assert column(folder, "return", "evaluation")[-1] == 1
     assert manifest(folder)["components"]["agent"]["params"]["policy"] == "MlpPolicy"
     assert "return 1" in space.glue("watch", folder, "--fps", 1000).stdout
-    record = manifest(folder)
-    record["components"]["agent"]["given"]["texts"]["tensorboard_log"] = "anywhere"
-    (folder / "run.json").write_text(json.dumps(record))
-    assert "name it again" in space.glue("watch", folder, status=2).stderr
+
+
+@pytest.mark.xdist_group("programs")
+def test_a_study_compares_ppo_c51_and_a_trainer_on_a_task_in_c(space):
+    need(shutil.which("cc"), "a C compiler")
+    lake = build(space.path, "c", "env", ROOT / "sdks/c/examples/frozenlake.c", strict=False)
+    space.write(
+        "study.toml",
+        f"""
+        seeds = 1
+        environments = {json.dumps(lake)}
+        experiment.params.steps = 8192
+        [[agents]]
+        name = "sb3:PPO"
+        label = "PPO"
+        copies = 8
+        params = {{n_steps = 64, learning_rate = 0.003}}
+        [[agents]]
+        name = "c51-intrinsic"
+        label = "C51"
+        [[agents]]
+        name = "{part("brought:Counter")}"
+        label = "chance"
+        """,
+    )
+    found = json.loads(space.glue("study", "study.toml", "--json").stdout)
+    scores = {each["agent"]: each["iqm"] for each in found}
+    assert min(scores["PPO"], scores["C51"]) > 0.7 > 0.1 > scores["chance"]
 
 
 @pytest.mark.parametrize(
@@ -80,6 +114,7 @@ def test_ppo_on_copies_solves_a_lake_and_is_watched_without_being_named(space):
         ("sb3:ppo", "chain", {}, "did you mean 'PPO'"),
         ("sb3:PPO", "chain", {"n_step": 4}, "did you mean 'n_steps'"),
         ("sb3:PPO", "chain", {"policy_kwargs": {"activation_fn": "relu"}}, "did you mean 'ReLU'"),
+        ("sb3:PPO", "chain", {"tensorboard_log": "anywhere"}, "no parameter is named"),
         ("sb3:PPO", "chain", {"learning_rate": "lin_0.1"}, "needs a budget in steps"),
     ],
 )

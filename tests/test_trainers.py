@@ -3,7 +3,6 @@
 import json
 import signal
 
-import numpy as np
 import pytest
 import torch
 
@@ -55,6 +54,7 @@ def test_a_trainer_that_returns_ends_the_run(space, copies):
     result = space.run(COUNTER, LADDER, "-e", "height=4", "-a", "stop_after=18", *copies)
     assert "finished by itself, after 18 steps" in result.stdout
     assert sum(column(result.folder, "steps")) == read_agent(result.folder).state["steps"] == 18
+    assert metric(result.folder, "experiment.finished_at_step") == [18]
     assert len(manifest(result.folder)["phases"][0]["cut"]) == (3 if copies else 1)
 
 
@@ -122,13 +122,21 @@ def test_every_episode_of_every_copy_is_recorded_in_order(space, trainer, task, 
         assert len(played.steps) == 7
         session.rl_evaluate(2, 4)
         session.rl_episodes(999, 3, step_budget=200 - sum(played.steps))
-        ours, cut = recorded(session.folder), 3
-        theirs = session.rl_agent_message("episodes")
+        ours = recorded(session.folder)
+        theirs, steps_seen = map(session.rl_agent_message, ("episodes", "steps"))
     assert sum(steps for steps, *_ in ours) == 200
     assert max(steps for steps, *_ in ours) == 3
-    columns = [0, 2] if wrappers else [0, 1, 2]
-    whole = len(ours) - 2 * cut
-    assert np.array(theirs)[:whole, columns].tolist() == np.array(ours)[:whole, columns].tolist()
+    # The trainer is not shown a last step that only some copies had the budget for.
+    assert 200 - 3 < steps_seen <= 200
+    if wrappers:  # and so it has other rewards
+        ours_alike, theirs = ([row[::2] for row in table] for table in (ours, theirs))
+    else:
+        ours_alike = ours
+    if steps_seen == 200:
+        assert sorted(theirs) == sorted(ours_alike)
+        theirs = theirs[:-3]  # the record puts those that the budget cut last
+    assert len(theirs) >= len(ours) - 3
+    assert theirs == ours_alike[: len(theirs)]
     if task == LADDER:
         assert [total for _, total, _ in ours] == [10 * steps for steps, *_ in ours]
 
@@ -206,3 +214,34 @@ def test_a_copy_that_dies_ends_the_run_and_the_agent_is_saved(space):
     assert "environment (env_step" in result.stderr
     assert "exited with status 3" in result.stderr
     assert read_agent(result.folder).state["steps"] > 1000
+
+
+def test_budgets_for_single_calls_invent_no_step(space):
+    with glue.launch(COUNTER, LADDER, out="out") as session:
+        session.rl_init()
+        for _ in range(2):
+            session.rl_episodes(99, step_budget=10)
+        assert session.rl_agent_message("steps") == 20
+    with glue.launch(COUNTER, LADDER, load_agent="out") as session:
+        session.rl_init()
+        assert session.rl_agent_message("steps") == session.agent.steps == 20
+
+
+@pytest.mark.parametrize("copies", [1, 2])
+def test_a_trainer_reaches_the_attributes_of_its_copies(copies):
+    class Setter(Counter):
+        def train(self, env, seed, steps):
+            env.set_attr("pay", env.call("double", 1)[0])
+            super().train(env, seed, steps)
+
+    with glue.launch(Setter, LADDER, copies=copies, env_params={"height": 3}) as session:
+        session.rl_init()
+        assert session.rl_episodes(2).returns == [6, 6]
+
+
+def test_a_resume_spends_no_episodes_on_those_under_way(space):
+    run = space.begin(COUNTER, LADDER, "-x", "episodes=40000", "--copies", 16)
+    run.send_signal(signal.SIGINT)
+    space.finish(run, 130)
+    space.glue("run", "--resume", run.folder, COUNTER, LADDER)
+    assert column(run.folder, "terminal") == [1] * 40000

@@ -11,8 +11,9 @@ import pytest
 import glue
 from glue.components.wrappers import read_wrapper
 from glue.results.saves import read_agent
+from glue.runs.wrappers import same_wrappers
 
-from .components.brought import Bonus, Ladder
+from .components.brought import Bonus, Ladder, normalised_ladder
 from .support import column, foreign, manifest, part, tables
 
 SPY, LADDER = part("brought:Spy"), part("brought:Ladder")
@@ -89,10 +90,6 @@ def test_what_a_wrapper_makes_untrue_leaves_the_spec(wrapper, has_events, has_re
     assert (bool(spec.events), bool(spec.returns), spec.success) == (has_events, has_returns, 1)
 
 
-def normalised_ladder():
-    return gymnasium.wrappers.NormalizeObservation(Ladder(height=3))
-
-
 @pytest.mark.parametrize("inside", [False, True])
 def test_running_means_reach_evaluation_frozen_and_are_saved(space, inside):
     given = (normalised_ladder,) if inside else (LADDER, "NormalizeObservation")
@@ -140,9 +137,11 @@ def test_evaluation_teaches_the_wrappers_nothing(space, task):
             steps = sum(session.rl_episodes(3, 2).steps)
             session.rl_evaluate(evaluations, 5)
             steps += sum(session.rl_episodes(3, 2).steps)
-        state = read_agent(space.path / f"out{evaluations}").wrapper_states["NormalizeReward"]
-        counts.append(round(state["attributes"]["return_rms"][1]["count"]) - steps)
-    assert counts == [0, 0]
+        states = read_agent(space.path / f"out{evaluations}").wrapper_states
+        for name, part_name in {"Reward": "return_rms", "Observation": "obs_rms"}.items():
+            statistics = states[f"Normalize{name}"]["attributes"][part_name][1]
+            counts.append(round(statistics["count"]) - steps)
+    assert counts == [0, 6] * 2  # each of the six starts brings an observation too
 
 
 def test_the_state_of_a_users_own_wrapper_is_shared_too(space):
@@ -215,11 +214,17 @@ def test_a_wrappers_text_is_parsed_and_never_run():
 
 
 def test_a_script_may_give_classes_and_functions(space):
-    wrappers = [Bonus, lambda env: Bonus(env, 2), lambda env: Bonus(env, 4)]
+    def bonus(scale):
+        def wrap(env):
+            return Bonus(env, scale)
+
+        return wrap
+
+    wrappers = [Bonus, lambda env: Bonus(env, 2), bonus(4), bonus(8)]
     with launch(LADDER, *wrappers) as session:
         session.rl_init()
         session.rl_episode(1)
-        assert session.rl_agent_message("rewards") == [17]
+        assert session.rl_agent_message("rewards") == [25]
 
 
 def test_a_wrapper_that_does_not_fit_says_so(space):
@@ -277,3 +282,53 @@ def test_a_report_keeps_runs_with_other_wrappers_apart(space):
         "random -w TimeLimit(1)": 10,
         "random -w TimeLimit(2)": 20,
     }
+
+
+def test_a_part_of_the_task_that_a_wrapper_holds_is_not_its_state(space):
+    class Simulated(Ladder):
+        def __init__(self, pay):
+            super().__init__(height=1)
+            self.simulator, self.log = Ladder(pay), {}
+
+        def step(self, action):
+            self.simulator.steps += 1
+            self.log["pay"] = self.pay = self.log.get("pay", self.simulator.pay)
+            return super().step(action)
+
+    class Peeking(gymnasium.Wrapper):
+        def __init__(self, env):
+            super().__init__(env)
+            self.simulator, self.parts = env.unwrapped.simulator, [env.unwrapped.log]
+
+    for pay, folders in ((1, {"out": "out"}), (7, {"load_agent": "out"})):
+        with launch(Simulated, Peeking, env_params={"pay": pay}, **folders) as session:
+            session.rl_init()
+            assert session.rl_episodes(1).returns + session.rl_evaluate(1).returns == [pay] * 2
+
+
+def test_a_saved_state_cannot_set_the_tasks_attributes(space):
+    planted = {"env": ["object", {"pay": -1.0}], "step": 0}
+    with closing(glue.gym.make(lambda: gymnasium.wrappers.NormalizeReward(Ladder()))) as env:
+        env._env.load_wrappers({"NormalizeReward": {"attributes": planted, "observes": False}})
+        env.reset()
+        assert env.step(0)[1] > 0
+
+
+@pytest.mark.parametrize("wrapper", ["TimeLimit(9)", "NormalizeObservation"])
+def test_a_served_tasks_own_normaliser_is_frozen_and_saved_too(space, wrapper):
+    served = space.serve(part("brought:normalised_ladder"), "ipc://ladder").address
+    with launch(served, wrapper, out="out") as session:
+        session.rl_init()
+        session.rl_episodes(2)
+        session.rl_evaluate(5)
+    states = read_agent(space.path / "out").wrapper_states.values()
+    counts = [round(state["attributes"]["obs_rms"][1]["count"]) for state in states]
+    assert counts == [8] * (1 + ("Normalize" in wrapper))
+
+
+@pytest.mark.quick
+def test_a_wrapper_named_again_must_be_the_same():
+    assert same_wrappers(["w.py:B(1)"], ["../w.py:B( 1 )"]) == ["../w.py:B( 1 )"]
+    for other in ("v.py:B(1)", "w.py:B(2)"):
+        with pytest.raises(glue.ParameterError, match="keeps to that"):
+            same_wrappers(["w.py:B(1)"], [other])

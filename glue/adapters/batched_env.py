@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..core.attributes import Use, request
 from ..core.errors import BadValueError
-from ..core.interfaces import Info, Start
+from ..core.interfaces import Info, Start, Unwrapped
 
 if TYPE_CHECKING:
     from .sb3_vector import VecEnvView
@@ -34,7 +34,7 @@ class BatchStep(BatchStart):
     terminals: NDArray[Any]
     truncations: NDArray[Any]
     finals: list[Start | None] | None = None
-    unwrapped: list[tuple[float, bool] | None] | None = None
+    unwrapped: list[Unwrapped | None] | None = None
     metrics: list[dict[str, float] | None] | None = None
 
 

@@ -23,7 +23,7 @@ from .gym_forms import Env, current_form
 from .gym_task import GymTask
 
 # Packages that register their tasks only when imported, by how those tasks' names begin.
-_HOMES = {
+_REGISTRARS = {
     "ALE/": ("ale_py", "ale-py"),
     "MiniGrid-": ("minigrid",) * 2,
     "BabyAI-": ("minigrid",) * 2,
@@ -57,12 +57,12 @@ class RegisteredTask(GymTask):
         return "seed" not in self.registered.kwargs and super()._has_unset_seed()
 
 
-def home_of(task_id: str) -> tuple[str, str] | None:
+def registrar_of(task_id: str) -> tuple[str, str] | None:
     """The module that registers it, and the package to install, if glue knows them."""
-    return next((home for prefix, home in _HOMES.items() if task_id.startswith(prefix)), None)
+    return next((pair for prefix, pair in _REGISTRARS.items() if task_id.startswith(prefix)), None)
 
 
-def import_home(task_id: str, module: str, package: str) -> None:
+def import_registrar(task_id: str, module: str, package: str) -> None:
     try:
         importlib.import_module(module)
     except ModuleNotFoundError as error:

@@ -15,6 +15,14 @@ from .wrapper_state import States, WrapperState
 RENDER_MODES = {"picture": "rgb_array", "text": "ansi"}
 
 
+class GlueTaskAsEnv(Env):
+    """What `glue.gym.make` gives, which a user's function may wrap and return as a task."""
+
+    def init_task(self, seed: int) -> None:
+        """Let the seed of the run that it is now part of draw its layout."""
+        raise NotImplementedError
+
+
 class GymCalls(Environment):
     """Answers an environment's calls from the `gymnasium.Env` that is given to `adopt`."""
 
@@ -25,12 +33,12 @@ class GymCalls(Environment):
         self.env = env
         self._observation = key_converter(env.observation_space, to_strings=True)
         self._action = key_converter(env.action_space, to_strings=False)
-        self._wrappers = WrapperState(env)
+        self.wrappers = WrapperState(env)
         return TaskSpec(carried(env.observation_space), carried(env.action_space), **spec)
 
     def env_start(self, seed: int | None = None, options: Info | None = None) -> Start:
         seed, self.first_seed = self.first_seed if seed is None else seed, None
-        self._wrappers.before_episode()
+        self.wrappers.before_episode()
         seen, info = self.env.reset(seed=seed, options=options)
         return Start(self._observation(seen) if self._observation else seen, sendable(info))
 
@@ -44,10 +52,10 @@ class GymCalls(Environment):
         return use_attribute(self.env, name, use, given)
 
     def env_save_wrappers(self) -> States:
-        return self._wrappers.save()
+        return self.wrappers.save()
 
     def env_load_wrappers(self, states: States, frozen: bool) -> None:
-        self._wrappers.load(states, frozen)
+        self.wrappers.load(states, frozen)
 
 
 class GymTask(GymCalls):
@@ -73,8 +81,8 @@ class GymTask(GymCalls):
             self.env_cleanup()
             self.env = self._make(**{"seed": seed} if self._wants_seed else {})
         self._is_open = True
-        if init_task := getattr(self.env.unwrapped, "init_task", None):  # one from `glue.gym`
-            init_task(seed)
+        if isinstance(self.env.unwrapped, GlueTaskAsEnv):
+            self.env.unwrapped.init_task(seed)
         if (spec := getattr(self.env.unwrapped, "spec", None)) is None:
             return self.env, {}
         return self.env, {

@@ -7,7 +7,7 @@ import numpy as np
 import stable_baselines3
 import torch
 from gymnasium import spaces
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.utils import LinearSchedule
@@ -19,7 +19,8 @@ from ..core.spec import TaskSpec
 from . import sb3_saving
 from .batched_env import BatchedEnv
 
-_NOT_OFFERED = ("env", "seed", "_init_setup_model", "replay_buffer_class", "rollout_buffer_class")
+_NOT_OFFERED = {"env", "seed", "_init_setup_model", "replay_buffer_class", "rollout_buffer_class"}
+_NOT_OFFERED |= {"tensorboard_log"}  # or a run folder could choose a place to write
 _CLASSES = {"activation_fn": torch.nn, "optimizer_class": torch.optim}  # in policy_kwargs
 _SCHEDULED = ("learning_rate", "clip_range", "clip_range_vf")
 _LINEAR = "lin_"
@@ -55,8 +56,6 @@ class Algorithm(Trainer):
         keywords = {**self._keywords, **(self.params_in_force or {})}
         if isinstance(env, BatchedEnv):
             env = env.as_sb3()
-        elif isinstance(env, SyncVectorEnv):
-            [env] = env.envs
         if sigma := keywords.get("action_noise"):
             size = env.action_space.shape
             keywords["action_noise"] = NormalActionNoise(np.zeros(size), np.full(size, sigma))
@@ -64,6 +63,8 @@ class Algorithm(Trainer):
             self.model = getattr(stable_baselines3, self.name)(env=env, seed=seed, **keywords)
         except (AssertionError, TypeError, ValueError) as error:
             raise ParameterError(f"{self.name} refuses its parameters: {error}") from error
+        if "optimizer_kwargs" not in (keywords.get("policy_kwargs") or {}):
+            _fuse_adam(self.model)
         self.model.env.reset()  # while it waits here, any saved state is loaded
         if steps is None and any(isinstance(v, LinearSchedule) for v in keywords.values()):
             raise ParameterError(f"a {_LINEAR} schedule needs a budget in steps")
@@ -90,6 +91,15 @@ def algorithm(name: str) -> type[Algorithm]:
     doc = f"Stable-Baselines3's {name}. Its parameters are the keywords of that class."
     members = {"name": name, "__doc__": doc, "__signature__": inspect.Signature(offered)}
     return type(name, (Algorithm,), members)
+
+
+def _fuse_adam(model: Any) -> None:
+    """It is the same update in one call, where torch's default makes ten for each layer."""
+    for part in (model, *model.policy.modules()):
+        for optimizer in vars(part).values():
+            if type(optimizer) is torch.optim.Adam:
+                for group in optimizer.param_groups:
+                    group["fused"] = True
 
 
 def _declared(parameter: inspect.Parameter) -> inspect.Parameter:

@@ -10,13 +10,21 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from greenlet import getcurrent, greenlet
-from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from gymnasium.vector import AutoresetMode
 
-from ..core.errors import EpisodeEndedError, FinishedError, OrderError, ParameterError
+from ..core.attributes import Use
+from ..core.checked import CheckedEnvironment
+from ..core.errors import (
+    EpisodeEndedError,
+    FinishedError,
+    OrderError,
+    ParameterError,
+    UnsupportedError,
+)
 from ..core.interfaces import Agent, Info, Trainer, overrides, takes
 from ..core.spec import TaskSpec
 from .batched_env import BatchedEnv
-from .trainer_envs import Call, TrainerEnv, TrainerVectorEnv
+from .trainer_envs import Call, OneCopy, TrainerEnv, TrainerVectorEnv
 
 _NOTHING = object()
 
@@ -27,12 +35,14 @@ class TrainerAgent(Agent):
     original: ClassVar[Any]
     waiting: Call | None = None
     action: Any = None
+    task: CheckedEnvironment | None = None  # of its one copy, if the loop is in this process
     _latest: Any = None  # the observation for which it chose that
 
     def __init__(self, **params: Any) -> None:
         self.inner: Trainer = self.original(**params)
         self._act_takes_info = takes(self.inner.act, "info")
         self._training: greenlet | None = None
+        self._to_load = _NOTHING
 
     @classmethod
     def members_for(cls, trainer: type[Trainer]) -> dict[str, Any]:
@@ -54,13 +64,25 @@ class TrainerAgent(Agent):
         self.inner.agent_init(spec, seed)
         self.params_in_force = self.inner.params_in_force
         self._spec, self._seed = spec, seed
-        self._steps_left: int | None = None
+        self._steps: int | None = None
+        self._first: Any = _NOTHING
         self._env: Any = TrainerEnv(spec, self._wait)
         self._is_frozen = self._is_vector = False
         self._grad_mode, self._to_load = True, _NOTHING
 
     def agent_expect(self, steps: int | None, vector: bool) -> None:
-        self._steps_left, self._is_vector = steps, vector
+        if steps == 0:
+            self._learn_from_last_step()
+        elif self._training is None:
+            self._steps = steps
+        elif steps and self._steps is None:
+            self._steps = steps
+            print(
+                "glue: the trainer began before it had a budget, and got steps=None. Call "
+                "rl_expect(steps=...) before anything else uses it.",
+                file=sys.stderr,
+            )
+        self._is_vector = vector
 
     def agent_start(self, observation: Any, info: Info | None = None) -> Any:
         if self._is_frozen:
@@ -77,8 +99,6 @@ class TrainerAgent(Agent):
         if self._is_frozen:
             return self._act(observation, info)
         self._latest = observation
-        if self._steps_left:
-            self._steps_left -= 1
         self.resume((observation, reward, False, False, info or {}))
         if self.waiting == "step":
             return self.action
@@ -91,14 +111,7 @@ class TrainerAgent(Agent):
     ) -> None:
         if self._is_frozen:
             return
-        is_last = self._steps_left == 1
-        if self._steps_left:
-            self._steps_left -= 1
         self.resume((observation, reward, terminal, not terminal, info or {}))
-        # Many reset before they learn from an episode's last step, and no episode is to come.
-        if is_last and self.waiting == "reset":
-            self._latest = self._first
-            self.resume((self._first, {}))
 
     def agent_cleanup(self) -> None:
         try:
@@ -121,15 +134,18 @@ class TrainerAgent(Agent):
             return
         env, state = self._env, self._to_load
         if self._is_vector and isinstance(env, TrainerEnv):
-            env = SyncVectorEnv([lambda: self._env], autoreset_mode=self.inner.autoreset_mode)
-            env.action_space.seed(self._seed)
+            env = OneCopy(env, self.inner.autoreset_mode, self._use_attribute, self._seed)
         # Glue has seeded or restored the global stream for a loaded agent, which must not repeat.
         seed = self._seed if state is _NOTHING else random.getrandbits(32)
-        self._training = greenlet(lambda _: self.inner.train(env, seed, self._steps_left))
+        self._training = greenlet(lambda _: self.inner.train(env, seed, self._steps))
         self.resume(None)
         if state is not _NOTHING:
             self._to_load = _NOTHING
             self.inner.agent_load(state)
+
+    def finish_loading(self) -> None:
+        if self._to_load is not _NOTHING:
+            self.begin()
 
     def resume(self, answer: Any) -> None:
         """Answer the call in which it waits, and let it run up to its next."""
@@ -138,6 +154,12 @@ class TrainerAgent(Agent):
 
     def refuse_more(self) -> Any:
         raise FinishedError("its train method has returned, so it cannot be trained further")
+
+    def _learn_from_last_step(self) -> None:
+        """Many reset before they learn from an episode's last step, and no episode is to come."""
+        if self.waiting == "reset" and self._first is not _NOTHING and not self._is_frozen:
+            self._latest = self._first
+            self.resume((self._first, {}))
 
     def _wait(self, call: Call, action: Any) -> Any:
         if (training := getcurrent()) is not self._training or training.parent is None:
@@ -174,7 +196,13 @@ class TrainerAgent(Agent):
         self.inner.agent_freeze(frozen)
         self._is_frozen = frozen
 
+    def _use_attribute(self, name: str, use: Use, given: Any) -> Any:
+        if self.task is None:
+            raise UnsupportedError("the task's attributes are out of reach from here")
+        return self.task.attribute(name, use, given)
+
     def _message(self, message: Any) -> Any:
+        self.finish_loading()
         return self.inner.agent_message(message)
 
     def _metrics(self) -> Any:

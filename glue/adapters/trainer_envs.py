@@ -1,14 +1,17 @@
 """The environments that a trainer is given. Each call waits for glue's loop to answer it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 import gymnasium
+import numpy as np
 from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
-from ..core.attributes import Use
+from ..core.attributes import Use, result_of
 from ..core.errors import OrderError, UnsupportedError
-from ..core.interfaces import Info
+from ..core.interfaces import Info, Start
 from ..core.spec import TaskSpec
 from .batched_env import BatchedEnv, BatchStart, BatchStep, Seeds
 
@@ -40,6 +43,52 @@ class TrainerEnv(gymnasium.Env[Any, Any]):
         result = self._wait("step", action)
         self._is_playing = not (result[2] or result[3])
         return result
+
+
+class OneCopy(BatchedEnv):
+    """A trainer's plain environment as a vector of one. `reach` uses the task's attributes."""
+
+    def __init__(
+        self, env: TrainerEnv, mode: AutoresetMode, reach: Callable[..., Any], seed: int
+    ) -> None:
+        super().__init__(env.observation_space, env.action_space, 1, mode)
+        self.action_space.seed(seed)
+        self.task_spec, self._env, self._reach = env.task_spec, env, reach
+        self._has_ended = False
+
+    def start_copies(self, seed: Seeds = None, options: Info | None = None) -> BatchStart:
+        observation, info = self._env.reset(options=options)
+        self._has_ended = False
+        return self._batched(observation, info)
+
+    def step_copies(self, actions: Any) -> BatchStep:
+        reward, terminal, truncated = 0.0, False, False
+        finals: list[Start | None] | None = None
+        if self._has_ended:
+            seen = self.start_copies()
+        else:
+            [action] = iterate(self.action_space, actions)
+            observation, reward, terminal, truncated, info = self._env.step(action)
+            self._has_ended = terminal or truncated
+            if self._has_ended and self.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP:
+                seen, finals = self.start_copies(), [Start(observation, info)]
+            else:
+                seen = self._batched(observation, info)
+        rewards, ends, cut_offs = (np.array([value]) for value in (reward, terminal, truncated))
+        return BatchStep(seen.observations, seen.infos, rewards, ends, cut_offs, finals)
+
+    def use_attribute(self, name: str, use: Use, requests: list[Any]) -> list[Any]:
+        if name == "render_mode":
+            return [None]
+        return [result_of(use, partial(self._reach, name, use, given)) for given in requests]
+
+    def restart_at_once(self) -> None:
+        self.metadata["autoreset_mode"] = AutoresetMode.SAME_STEP
+
+    def _batched(self, observation: Any, info: Info) -> BatchStart:
+        space = self.single_observation_space
+        out: Any = create_empty_array(space, 1)
+        return BatchStart(concatenate(space, [observation], out), [info])
 
 
 class TrainerVectorEnv(BatchedEnv):

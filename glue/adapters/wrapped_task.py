@@ -5,30 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import gymnasium
-from gymnasium import ActionWrapper, ObservationWrapper, RewardWrapper
 
 from ..core.checked import CheckedEnvironment
 from ..core.errors import GlueError, ParameterError
-from ..core.interfaces import Environment, Info, Start, Step, overrides
+from ..core.interfaces import Environment, Info, Start, Step, Unwrapped
 from ..core.spec import TaskSpec
 from ..core.status import RunStatus
 from ..core.values import finite_reward, flag
 from .gym_forms import Env, Layer, current_form
 from .gym_task import GymCalls, GymTask
+from .wrapper_kinds import changed_between
+from .wrapper_state import States
 
-_EVERYTHING = frozenset({"observations", "actions", "rewards"})
-_CHANGED_BY_KIND = {
-    ObservationWrapper: "observations",
-    ActionWrapper: "actions",
-    RewardWrapper: "rewards",
-}
-# What those of Gymnasium's wrappers change that have a `step` of their own.
-_CHANGED_BY_NAME = {
-    **dict.fromkeys(("TimeLimit", "RecordEpisodeStatistics", "RecordVideo", "OrderEnforcing"), ""),
-    **dict.fromkeys(("FrameStackObservation", "TimeAwareObservation"), "observations"),
-    **dict.fromkeys(("MaxAndSkipObservation", "AtariPreprocessing"), "observations"),
-    "NormalizeReward": "rewards",
-}
+_OUTSIDE = " around the task"  # tells a wrapper from one of its class in a served task
 
 
 @dataclass
@@ -40,7 +29,7 @@ class Wrapper:
 
 
 @dataclass
-class _Unwrapped:
+class _Earnings:
     """The task's reward since that was last taken, and whether its latest step was terminal."""
 
     reward: float = 0.0
@@ -104,7 +93,9 @@ class WrappedTask(GymCalls):
         self, task: Environment, capabilities: Collection[str], wrappers: Sequence[Wrapper]
     ) -> None:
         self.task, self._capabilities, self._to_apply = task, capabilities, wrappers
-        self._unwrapped = _Unwrapped()
+        self._unwrapped = _Earnings()
+        has_own = "wrappers" in capabilities and not isinstance(task, GymTask)
+        self._served: Any = task if has_own else None  # with wrappers in its own process
         for verb in ("message", "metrics", "render", "save", "load"):
             setattr(self, f"env_{verb}", getattr(task, f"env_{verb}"))
 
@@ -118,7 +109,7 @@ class WrappedTask(GymCalls):
         env, changed = _Recorded(env, _unwrapped_steps=self._unwrapped), set[str]()
         for wrapper in self._to_apply:
             inner, env = env, _apply(wrapper, env)
-            changed |= _changed_by(env, inner)
+            changed |= changed_between(env, inner)
         untrue = {"observations": "events", "rewards": "returns", "actions": "action_names"}
         for what in changed:
             fields.pop(untrue[what], None)
@@ -130,8 +121,21 @@ class WrappedTask(GymCalls):
 
     def env_step(self, action: Any) -> Step:
         step, own = super().env_step(action), self._unwrapped
-        step.unwrapped, own.reward = (own.reward, own.terminal), 0.0
+        step.unwrapped, own.reward = Unwrapped(own.reward, own.terminal), 0.0
         return step
+
+    def env_save_wrappers(self) -> States:
+        own = super().env_save_wrappers()
+        inside = self._served.env_save_wrappers() if self._served else {}
+        return inside | {n + _OUTSIDE if n in inside else n: state for n, state in own.items()}
+
+    def env_load_wrappers(self, states: States, frozen: bool) -> None:
+        if self._served:
+            keys = {n: n + _OUTSIDE if n + _OUTSIDE in states else n for n in self.wrappers.names}
+            inside = {key: state for key, state in states.items() if key not in keys.values()}
+            self._served.env_load_wrappers(inside, frozen)
+            states = {name: states[key] for name, key in keys.items() if key in states}
+        super().env_load_wrappers(states, frozen)
 
     def env_cleanup(self) -> None:
         self.env.close()
@@ -150,23 +154,3 @@ def _apply(wrapper: Wrapper, env: Env) -> Env:
     if not (hasattr(wrapped, "step") and hasattr(wrapped, "reset")):
         raise ParameterError(f"{wrapper.text} gave no environment, and so is not a wrapper")
     return wrapped if isinstance(wrapped, gymnasium.Env) else current_form(wrapped)
-
-
-def _changed_by(outer: Any, inner: Env) -> set[str]:
-    """What the layers from `outer` down to `inner` may change, as far as their classes tell."""
-    changed: set[str] = set()
-    while outer is not inner:
-        if not isinstance(outer, gymnasium.Wrapper):
-            return set(_EVERYTHING)
-        changed.update(_changed_by_class(type(outer)))
-        outer = outer.env
-    return changed
-
-
-def _changed_by_class(cls: type) -> Collection[str]:
-    if cls.__module__.startswith("gymnasium.") and cls.__name__ in _CHANGED_BY_NAME:
-        return _EVERYTHING & {_CHANGED_BY_NAME[cls.__name__]}
-    for kind, what in _CHANGED_BY_KIND.items():
-        if issubclass(cls, kind) and not overrides(cls, kind, "step"):
-            return {what}
-    return _EVERYTHING

@@ -16,7 +16,9 @@ _OF_THE_HANDSHAKE = {"configure", "defaults", "cleanup", "torch", "python", "eve
 _OF_THE_HANDSHAKE |= {"trainer", "wrappers"}
 
 
-def verdicts(name: str, timeout: float, options: Options, as_vector: bool) -> Iterator[Verdict]:
+def verdicts(
+    name: str, timeout: float, options: Options, as_vector: bool = False
+) -> Iterator[Verdict]:
     ref = resolve(name)
     if ref.form == "attached":
         raise ParameterError("each check needs a new process, so name one that glue can start")

@@ -39,8 +39,8 @@ from ..transport.waiting import DisconnectedError, Idle
 from .dependencies import DependencyWatch
 from .handle import SETUP, Setup
 from .loading import LoadedClass, load_seeded
-from .objects import inherit_script
 from .refs import resolve
+from .script import inherit_script
 from .wrappers import read_wrapper
 
 _Checked = TypeVar("_Checked", bound=CheckedComponent)

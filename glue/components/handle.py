@@ -23,7 +23,7 @@ from ..transport.connection import Connection, Listener
 from ..transport.links import CallingEnd
 from ..transport.remote import dial_server
 from ..transport.waiting import Idle
-from .loading import LoadedClass, load_seeded, load_wrappers
+from .loading import LoadedClass, import_wrappers, load_seeded
 from .records import Choice, ComponentRecord
 from .refs import EXTERNAL, ComponentRef, check_timeout
 from .spawner import Process, Spawner
@@ -256,7 +256,7 @@ class LinkedHandle(ComponentHandle[_Checked]):
             if (said := self.caller.call("configure", given).get("capabilities")) is not None:
                 self._capabilities = structured(said, list[str], "its capabilities")
         if self.options.wrappers and not self.ref.is_python:
-            wrappers = load_wrappers(self.options.wrappers)
+            wrappers = import_wrappers(self.options.wrappers)
             own, proxy = self._capabilities, EnvironmentProxy(self.caller)
             self._wrapped = WrappedTask(proxy, own, wrappers)
             self._capabilities = sorted({*own, *WrappedTask.ADDS} - {"batch"})

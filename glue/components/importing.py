@@ -15,8 +15,8 @@ from typing import Any
 from ..adapters.course import refuse_codec_source
 from ..core.errors import ParameterError, nearest
 from .fingerprint import package_root
-from .objects import inherited
 from .refs import ComponentRef
+from .script import inherited
 
 _importing = ContextVar("importing", default=False)
 

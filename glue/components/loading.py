@@ -3,7 +3,7 @@
 import ast
 import inspect
 import sys
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from gymnasium.envs.registration import EnvSpec, WrapperSpec
 
-from ..adapters.gym_ids import home_of, import_home, registered_task
+from ..adapters.gym_ids import import_registrar, registered_task, registrar_of
 from ..adapters.gym_task import GymTask
 from ..adapters.recognise import adapted, adapted_function, adapted_instance, adapter_for
 from ..adapters.wrapped_task import WrappedTask, Wrapper
@@ -26,8 +26,8 @@ from ..protocol.session import Experiment
 from .fingerprint import digests, package_root, python_files
 from .importing import import_target, make_importable, member_of, own_arguments
 from .libraries import is_users
-from .objects import inherited
 from .refs import ComponentRef, form_of, resolve
+from .script import inherited
 from .wrappers import WrapperCall
 
 BASES: dict[Role, type] = {"agent": Agent, "environment": Environment, "experiment": Experiment}
@@ -84,10 +84,10 @@ def load_seeded(
         loaded = load(ref)
         if attributes:
             loaded.hello.capabilities.append("attributes")
-        return loaded._replace(wrappers=load_wrappers(wrappers, loaded.module))
+        return loaded._replace(wrappers=import_wrappers(wrappers, loaded.module))
 
 
-def load_wrappers(calls: Sequence[WrapperCall], task: ModuleType | None = None) -> list[Wrapper]:
+def import_wrappers(calls: Sequence[WrapperCall], task: ModuleType | None = None) -> list[Wrapper]:
     """A file that holds the `task`, or several wrappers, is imported only once."""
     modules = {getattr(task, "__file__", None): task}
 
@@ -131,11 +131,11 @@ def load(ref: ComponentRef) -> LoadedClass:
 def _gym_task(name: str) -> type[GymTask]:
     """`name` is an id, perhaps after the module or the file that registers it."""
     make_importable(Path.cwd())
-    home, _, task_id = name.rpartition(":")
-    if home.endswith(".py"):
-        import_target(resolve(home, "environment"))
-    elif known := (home, home) if home else home_of(task_id):
-        import_home(task_id, *known)
+    module, _, task_id = name.rpartition(":")
+    if module.endswith(".py"):
+        import_target(resolve(module, "environment"))
+    elif registrar := (module, module) if module else registrar_of(task_id):
+        import_registrar(task_id, *registrar)
     if name not in inherited.registered:
         return registered_task(task_id)
     fields = ast.literal_eval(inherited.registered[name])
@@ -203,8 +203,8 @@ def _wraps_another(cls: type) -> bool:
 
 
 def _bases_for(role: Role | None) -> str:
-    names: Collection[str] = [f"glue.{BASES[r].__name__}" for r in ([role] if role else BASES)]
-    return " or ".join([*names, *["gymnasium.Env"] * (role in (None, "environment"))])
+    names = " or ".join(f"glue.{BASES[each].__name__}" for each in ([role] if role else BASES))
+    return f"{names} or gymnasium.Env" if role in (None, "environment") else names
 
 
 def _pick(module: ModuleType, ref: ComponentRef) -> type:
@@ -220,8 +220,9 @@ def _pick(module: ModuleType, ref: ComponentRef) -> type:
     if not own:
         items = vars(module).items()
         made = [n for n, f in items if inspect.isfunction(f) and f.__module__ == module.__name__]
-        advice = f"; for a function that makes one, write {ref.name}:{made[-1]}" if made else ""
-        advice *= ref.role in (None, "environment")
+        advice = ""
+        if made and ref.role in (None, "environment"):
+            advice = f"; for a function that makes one, write {ref.name}:{made[-1]}"
         raise ParameterError(f"{ref.name} defines no subclass of {_bases_for(ref.role)}{advice}")
     names = sorted(f"{ref.name}:{cls.__name__}" for cls in own)
     raise ParameterError(f"{ref.name} defines several classes; name one of {', '.join(names)}")

@@ -1,63 +1,27 @@
-"""Components that a script gives as objects, and what its child processes must know of it."""
+"""Components that a script gives as objects, and the names by which a run knows them."""
 
 import ast
+import hashlib
 import inspect
 import os
 import sys
-from collections.abc import Iterable, MutableMapping
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from types import FunctionType
 from typing import Any
 
-import msgspec
-
-from ..adapters.gym_ids import find_spec, home_of
-from ..core.errors import ParameterError, Role
+from ..adapters.gym_ids import find_spec, registrar_of
+from ..core.errors import GlueError, ParameterError, Role
+from ..core.python_values import attributes_of, to_data
+from ..core.values import as_bytes
 from .refs import ComponentRef, Transport, form_of, resolve
-
-_VARIABLE = "GLUE_SCRIPT"
-
-
-class Script(msgspec.Struct):
-    """What a child takes over from the script that started it.
-
-    Attributes:
-        arguments: its command line, if the child is to import a module that has seen that.
-        registered: the fields of each Gymnasium spec that the child needs, as a Python literal.
-    """
-
-    path: list[str] = []
-    arguments: list[str] = []
-    registered: dict[str, str] = {}
-
-
-inherited = Script()
-"""That of this process's parent."""
-
-
-def script_environment(ref: ComponentRef | None) -> dict[str, str]:
-    """The variable that tells the child for `ref` of this script."""
-    script, name = Script(list(map(str, sys.path))), ref.name if ref else ""
-    if literal := _registration(name):
-        script.registered[name.removeprefix("gym:")] = literal
-        name = ast.literal_eval(literal)["entry_point"]
-    if _is_imported(name.rpartition(":")[0] or name):
-        script.arguments = sys.argv[1:]
-    return {_VARIABLE: msgspec.json.encode(script).decode()}
-
-
-def inherit_script(environment: MutableMapping[str, str]) -> None:
-    """Glue's own command line is no business of a module that parses its arguments."""
-    script = msgspec.json.decode(environment.pop(_VARIABLE, "{}"), type=Script)
-    sys.path.extend(path for path in script.path if path not in sys.path)
-    sys.argv[1:] = inherited.arguments = script.arguments
-    inherited.registered = script.registered
 
 
 def transport_for(given: Iterable[Any], transport: Transport, timeout: float | None) -> Transport:
     """`auto` becomes `inprocess` if another process could not make one of the things `given`."""
-    if transport == "auto" and not timeout and any(map(_is_only_here, given)):
+    if transport == "auto" and not timeout and any(map(is_only_here, given)):
         return "inprocess"
     return transport
 
@@ -69,15 +33,40 @@ def resolve_object(component: Any, role: Role, in_process: bool) -> ComponentRef
     return resolve(name_of(component, in_process), role)
 
 
-def local_name(component: Any) -> str:
-    named = component if hasattr(component, "__qualname__") else type(component)
-    return f"{named.__module__}:{named.__qualname__}"
+def local_name(item: Any) -> str:
+    """Objects of one class are told apart by the data that they hold, so that reports can too."""
+    if isinstance(item, type) or _importable_name(item):
+        return f"{item.__module__}:{item.__qualname__}"
+    named = item if hasattr(item, "__qualname__") else type(item)
+    digest = hashlib.sha256(as_bytes(_contents(item))).hexdigest()[:6]
+    return f"{named.__module__}:{named.__qualname__}_{digest}"
+
+
+def _contents(item: Any) -> list[Any]:
+    """An instance's attributes, with those of any task inside it; or what a function holds."""
+    if isinstance(item, partial):
+        held = [local_name(item.func), *item.args, *item.keywords.values()]
+    elif isinstance(item, FunctionType):
+        code, cells = item.__code__, inspect.getclosurevars(item).nonlocals
+        held = [code.co_code, code.co_names, *code.co_consts, item.__defaults__, *cells.values()]
+    else:
+        own = getattr(item, "__dict__", {})
+        return [own and attributes_of(item), *(_contents(own["env"]) if "env" in own else ())]
+    found = []
+    for value in held:
+        with suppress(GlueError):  # it is not data
+            found.append(to_data(value))
+    return found
 
 
 def name_of(component: Any, in_process: bool = False) -> str:
     """A name by which another process can find the same thing."""
-    if not in_process and _is_only_here(component):
-        what = component if isinstance(component, str) else local_name(component).partition(":")[2]
+    if not in_process and is_only_here(component):
+        what = (
+            component
+            if isinstance(component, str)
+            else getattr(component, "__name__", "an instance")
+        )
         raise ParameterError(
             f"another process cannot make {what}; define a class or a function at the top level "
             'of a file, or pass transport="inprocess"'
@@ -87,9 +76,9 @@ def name_of(component: Any, in_process: bool = False) -> str:
     return _importable_name(component) or ""
 
 
-def _is_only_here(component: Any) -> bool:
+def is_only_here(component: Any) -> bool:
     if isinstance(component, str | os.PathLike):
-        return _registration(str(component)) == ""
+        return registration(str(component)) == ""
     return _importable_name(component) is None
 
 
@@ -108,10 +97,10 @@ def _importable_name(item: Any) -> str | None:
     return f"{item.__module__ if is_installed else file}:{item.__name__}"
 
 
-def _registration(name: str) -> str | None:
+def registration(name: str) -> str | None:
     """The spec that this process has for a `gym:ID`; or "", if that cannot be written down."""
     task_id = name.removeprefix("gym:")
-    if form_of(name) != "gym" or ":" in task_id or home_of(task_id):
+    if form_of(name) != "gym" or ":" in task_id or registrar_of(task_id):
         return None
     if (spec := find_spec(task_id)) is None:
         return None
@@ -128,10 +117,3 @@ def _registration(name: str) -> str | None:
             if ast.literal_eval(literal := repr(fields)) == fields:
                 return literal
     return ""
-
-
-def _is_imported(target: str) -> bool:
-    files = (getattr(module, "__dict__", {}).get("__file__") for module in [*sys.modules.values()])
-    return target in sys.modules or os.path.abspath(target) in {
-        f and os.path.abspath(f) for f in files
-    }

@@ -14,8 +14,8 @@ from ..system import processes
 from ..system.files import write_environment_script
 from ..system.processes import Command, Guardian, Program, Starter, python_command
 from .child import Child
-from .objects import script_environment
 from .refs import ComponentRef
+from .script import script_environment
 
 ENTRY = "glue.components.entry"
 

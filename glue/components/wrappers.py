@@ -2,6 +2,7 @@
 
 import ast
 import math
+import os
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ import numpy as np
 
 from ..core.errors import ParameterError, nearest
 from ..core.values import DTYPES
-from .objects import local_name, name_of
+from .objects import is_only_here, local_name, name_of
 from .refs import ComponentRef, resolve
 
 _GYMNASIUM, _MINIGRID = "gymnasium.wrappers", "minigrid.wrappers"
@@ -61,12 +62,9 @@ class WrapperCall(NamedTuple):
         return resolve(self.name, "environment")
 
     def is_like(self, other: "WrapperCall") -> bool:
-        """Whether they are the same but for where a file is, as seen from another folder."""
-        return self._without_home() == other._without_home()
-
-    def _without_home(self) -> tuple[Any, ...]:
-        name = self.name if self.is_harmless else self.name.rpartition(":")[2]
-        return name, self.arguments, self.keywords
+        """Whether they are the same but for the folder of a file, which depends on the caller's."""
+        ours, theirs = ((os.path.basename(c.name), c.arguments, c.keywords) for c in (self, other))
+        return ours == theirs
 
 
 def read_wrapper(text: str) -> WrapperCall:
@@ -93,6 +91,10 @@ def read_wrapper(text: str) -> WrapperCall:
     )
 
 
+def as_options(wrappers: Sequence[str]) -> list[str]:
+    return [word for wrapper in wrappers for word in ("-w", wrapper)]
+
+
 def wrapper_text(wrapper: Any, in_process: bool, place: int) -> str:
     """The text for what a script gave: a text already, or a class or a function."""
     if isinstance(wrapper, str):
@@ -102,10 +104,8 @@ def wrapper_text(wrapper: Any, in_process: bool, place: int) -> str:
     name = getattr(wrapper, "__name__", "")
     if name in gymnasium.wrappers.__all__ and getattr(gymnasium.wrappers, name) is wrapper:
         return name
-    if in_process:
-        return re.sub(r"[^\w:]+", "_", local_name(wrapper)) + f"_{place}" * (
-            "<" in name or not name
-        )
+    if in_process and is_only_here(wrapper):
+        return re.sub(r"[^\w:]+", "_", f"{local_name(wrapper)}_{place}")
     return name_of(wrapper)
 
 

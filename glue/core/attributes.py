@@ -1,6 +1,6 @@
 """Reaching a Python task's own attributes and methods, as Gymnasium's vector environments do."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 from .errors import BadValueError, UnsupportedError
@@ -12,6 +12,16 @@ Use = Literal["has", "is_method", "get", "set", "call"]
 def request(arguments: Sequence[Any] = (), keywords: Mapping[str, Any] | None = None) -> Any:
     """What goes with a use: the arguments of a call, or the one value to set."""
     return to_data((arguments, keywords or {}))
+
+
+def result_of(use: Use, reach: Callable[[], Any]) -> Any:
+    """What `reach` gets from a task, with Python's own error if the task cannot give it."""
+    try:
+        return from_data(reach())
+    except UnsupportedError as error:
+        if use == "has":
+            return False
+        raise AttributeError(str(error)) from None
 
 
 def use_attribute(owner: Any, name: str, use: Use, given: Any) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .checked import CheckedEnvironment
 from .errors import BadValueError, IncompatibleError, UnsupportedError
-from .interfaces import Info, Start, Step
+from .interfaces import Info, Start, Step, Unwrapped
 from .random_play import LONGEST_STAGGER, follows_seed, skip
 from .spaces import value_bytes
 from .spec import TaskSpec
@@ -33,7 +33,7 @@ class Steps(msgspec.Struct, omit_defaults=True):
     truncations: bytearray
     infos: list[Info | None] | None = None
     finals: list[Start | None] | None = None
-    unwrapped: list[tuple[float, bool] | None] | None = None
+    unwrapped: list[Unwrapped | None] | None = None
     metrics: list[dict[str, float] | None] | None = None
 
 
@@ -132,7 +132,7 @@ class EnvironmentBatch:
         for number in abandon:
             self.copies[number % len(self.copies)].abandon()
         observations, infos = [], []
-        unwrapped: list[tuple[float, bool] | None] = []
+        unwrapped: list[Unwrapped | None] = []
         measured: list[dict[str, float] | None] = []
         rewards, terminals, truncations = array("d"), bytearray(), bytearray()
         finals: list[Start | None] = []

@@ -297,13 +297,13 @@ class CheckedAgent(CheckedComponent):
         """Tell a trainer of its budget, and whether its one copy is to be a vector environment."""
         self._call("expect", _ignore, steps, vector)
 
-    def resume_trainer(self, resume: Callable[..., _Result], *arguments: Any) -> _Result:
-        """Let a trainer in this process work on its copies, as if in a call of `agent_step`."""
+    def run_as_step(self, work: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Do work of a trainer in this process, timed and blamed as a call of `agent_step` is."""
         status = self._status
         status.serial += 1
         status.agent_call, status.turn, self.in_call = _AGENT_STEP, AGENT, True
         try:
-            result = resume(*arguments)
+            result = work(*arguments)
         except COMPONENT_FAULTS as error:
             self.in_call = not isinstance(error, UsageError)
             raise self._attribute(error, "agent_step")  # noqa: B904

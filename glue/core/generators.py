@@ -134,6 +134,18 @@ def own_generators(owner: object) -> dict[str, Generator]:
     return found
 
 
+def ids_held_by(owner: object) -> set[int]:
+    """Those of the arrays, containers and objects that it holds, however deep."""
+    waiting, seen = deque([owner]), {id(owner)}
+    while waiting and len(seen) < _MOST_OBJECTS:
+        for _, part in _parts(waiting.popleft()):
+            is_array = type(part) is np.ndarray
+            if id(part) not in seen and (is_array or not issubclass(type(part), _LEAVES)):
+                seen.add(id(part))
+                waiting.extend(() if is_array else [part])
+    return seen
+
+
 def seed_own_generators(owner: object, seed: int) -> bool:
     """Give each a stream of its own, and say whether there were any."""
     found = own_generators(owner)

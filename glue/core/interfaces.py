@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import msgspec
 from gymnasium.vector import AutoresetMode
@@ -23,6 +23,18 @@ class Start(msgspec.Struct, omit_defaults=True):
     info: Any = None
 
 
+class Unwrapped(NamedTuple):
+    """A step's reward and its end, as the task gave them beneath its wrappers."""
+
+    reward: float
+    terminal: bool
+
+
+def is_terminal_for_task(terminal: Any, unwrapped: Unwrapped | None) -> bool:
+    """To the task, an episode that a wrapper ends was only cut off."""
+    return bool(terminal and (unwrapped is None or unwrapped.terminal))
+
+
 class Step(msgspec.Struct, omit_defaults=True):
     """What `env_step` returns. `terminal` ends the task; `truncated` only cuts the episode off.
 
@@ -34,7 +46,7 @@ class Step(msgspec.Struct, omit_defaults=True):
     terminal: Any
     truncated: Any = False
     info: Any = None
-    unwrapped: tuple[float, bool] | None = None
+    unwrapped: Unwrapped | None = None
 
 
 class Environment:

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from .checked import CheckedAgent, CheckedEnvironment
 from .errors import EpisodeEndedError, FinishedError, PausedError
-from .interfaces import Info, Start, Step
+from .interfaces import Info, Start, Step, is_terminal_for_task
 from .spec import Event
 from .status import RunStatus
 
@@ -97,10 +97,9 @@ class Loop:
             judge(step)
         self.steps = steps
         own = step.unwrapped
-        self.total += step.reward if own is None else own[0]
+        self.total += step.reward if own is None else own.reward
         if step.terminal or step.truncated:
-            # To the task, an episode that a wrapper ends was only cut off.
-            self._record(step.terminal and bool(judge or own is None or own[1]), cut=False)
+            self._record(is_terminal_for_task(step.terminal, None if judge else own), cut=False)
         elif steps == self._next_look:
             if steps == self.limit:
                 step.truncated, self.was_cut_off = True, not self._limit_is_budget

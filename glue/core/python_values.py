@@ -5,7 +5,7 @@ A value that plain data cannot hold as it is becomes a pair of its kind and its 
 
 import sys
 from collections import defaultdict, deque
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Collection, Mapping, MutableMapping
 from contextlib import suppress
 from enum import Enum
 from types import ModuleType
@@ -20,46 +20,26 @@ from .values import MAX_NESTING, plain
 _COLLECTIONS: dict[str, Any] = {
     kind.__name__: kind for kind in (list, tuple, set, frozenset, deque)
 }
-_NOT_STATE = (Env, Space, ModuleType, type, Enum)
+_NOT_STATE = (Env, Space, ModuleType, type)
+_UNCHANGING = (type(None), tuple, frozenset, np.generic)
 _DEEPEST = MAX_NESTING // 3 - 2  # each level of a map takes three of plain data
 
 
-def to_data(value: Any, objects: bool = False, depth: int = 0) -> Any:
-    """Raises BadValueError for what is not data. With `objects`, attributes are data too."""
-    if depth > _DEEPEST:
-        raise BadValueError(f"a value is nested more than {_DEEPEST} deep")
-    if isinstance(value, np.generic) and not isinstance(value, str):
-        return ["scalar", plain(np.asarray(value))]
-    if _is_tensor(value):
-        return ["tensor", plain(value.detach().cpu())]
-    if isinstance(value, Mapping) and not isinstance(value, Space):
-        if any(map(_is_tensor, value)):
-            raise BadValueError("a tensor cannot be the key of a map")
-        pairs = ((to_data(k), to_data(v, objects, depth + 1)) for k, v in value.items())
-        return ["map", list(map(list, pairs))]
-    for name, kind in _COLLECTIONS.items():
-        if isinstance(value, kind):
-            return [name, [to_data(item, objects, depth + 1) for item in value]]
-    is_object = hasattr(value, "__dict__") and not isinstance(value, _NOT_STATE)
-    if objects and is_object and (not callable(value) or hasattr(value, "state_dict")):
-        return ["object", attributes_of(value, depth + 1)]
-    return plain(value)
+def to_data(value: Any) -> Any:
+    """Plain data for numbers, text, arrays and tensors, and any collections or maps of those.
 
-
-def attributes_of(owner: object, depth: int = 0) -> dict[str, Any]:
-    """Those of its attributes that are data, or objects that hold data."""
-    found = {}
-    for name, value in vars(owner).items():
-        with suppress(BadValueError, LimitError):
-            found[name] = to_data(value, objects=True, depth=depth)
-    return found
-
-
-def from_data(data: Any, current: Any = None) -> Any:
-    """The value again. A map, an object or a tensor that is `current` is filled in place.
-
-    No class is ever looked up by name, so an object with no `current` comes back as None.
+    Raises BadValueError for anything else.
     """
+    return _to_data(value, None, 0)
+
+
+def from_data(data: Any, current: Any = None, others: Collection[int] = ()) -> Any:
+    """The value that `to_data` was given. A map or a tensor that is `current` is filled in place.
+
+    So is an object, for `attributes_of`. No class is ever looked up by name.
+    """
+    if _is_anothers(current, others):
+        return current
     if type(data) is not list:
         return data.copy() if type(data) is np.ndarray else data
     kind, contents = data
@@ -68,33 +48,78 @@ def from_data(data: Any, current: Any = None) -> Any:
     if kind == "tensor":
         return _tensor(contents, current)
     if kind == "map":
-        return _map(contents, current)
+        return _map(contents, current, others)
     if kind == "object":
-        if current is not None:
-            set_attributes(current, contents)
+        if _has_state(current):
+            set_attributes(current, contents, others)
         return current
-    olds = current if isinstance(current, list | tuple) and len(current) == len(contents) else None
-    items = list(map(from_data, contents, olds or [None] * len(contents)))
+    is_alike = isinstance(current, list | tuple) and len(current) == len(contents)
+    pairs = zip(contents, current if is_alike else [None] * len(contents), strict=True)
+    items = [from_data(item, old, others) for item, old in pairs]
     if kind == "deque":
         return deque(items, getattr(current, "maxlen", None))
     return _COLLECTIONS[kind](items)
 
 
-def set_attributes(owner: object, attributes: Mapping[str, Any]) -> None:
+def attributes_of(owner: object, others: Collection[int] = (), depth: int = 0) -> dict[str, Any]:
+    """Those that are data, or objects that hold data. `others` has the ids of any to leave out."""
+    found = {}
+    for name, value in vars(owner).items():
+        with suppress(BadValueError, LimitError):
+            found[name] = _to_data(value, others, depth)
+    return found
+
+
+def set_attributes(owner: object, attributes: Mapping[str, Any], others: Collection[int]) -> None:
+    """It sets nothing that `attributes_of` would have left out."""
     held = vars(owner)
     for name, data in attributes.items():
-        if name in held or not _is_object(data):
-            held[name] = from_data(data, held.get(name))
+        is_method = callable(getattr(type(owner), name, None))
+        if name in held or not (is_method or _is_object(data)):
+            held[name] = from_data(data, held.get(name), others)
 
 
-def _map(pairs: list[Any], current: Any) -> Any:
+def _to_data(value: Any, others: Collection[int] | None, depth: int) -> Any:
+    """Objects count by their attributes, unless `others` is None."""
+    if depth > _DEEPEST:
+        raise BadValueError(f"a value is nested more than {_DEEPEST} deep")
+    if _is_anothers(value, others or ()):
+        raise BadValueError(f"a {type(value).__name__} is not data")
+    if isinstance(value, np.generic) and not isinstance(value, str):
+        return ["scalar", plain(np.asarray(value))]
+    if _is_tensor(value):
+        return ["tensor", plain(value.detach().cpu())]
+    if isinstance(value, Mapping):
+        if any(map(_is_tensor, value)):
+            raise BadValueError("a tensor cannot be the key of a map")
+        return ["map", [[to_data(k), _to_data(v, others, depth + 1)] for k, v in value.items()]]
+    for name, kind in _COLLECTIONS.items():
+        if isinstance(value, kind):
+            return [name, [_to_data(item, others, depth + 1) for item in value]]
+    if others is not None and _has_state(value):
+        return ["object", attributes_of(value, others, depth + 1)]
+    return plain(value)
+
+
+def _is_anothers(value: Any, others: Collection[int]) -> bool:
+    """Values that cannot change are shared freely, and so belong to nobody."""
+    is_shared = id(value) in others and not isinstance(value, _UNCHANGING)
+    return is_shared or isinstance(value, _NOT_STATE)
+
+
+def _has_state(value: Any) -> bool:
+    is_function = callable(value) and not hasattr(value, "state_dict")  # as a network has
+    return hasattr(value, "__dict__") and not is_function and not isinstance(value, Enum)
+
+
+def _map(pairs: list[Any], current: Any, others: Collection[int]) -> Any:
     filled = current if isinstance(current, MutableMapping) else {}
     before = dict(filled)
     new = (isinstance(filled, defaultdict) and filled.default_factory) or (lambda: None)
     filled.clear()
     for key, data in pairs:
         key = from_data(key)
-        filled[key] = from_data(data, before[key] if key in before else new())
+        filled[key] = from_data(data, before[key] if key in before else new(), others)
     return filled
 
 

@@ -1,6 +1,7 @@
 """Unrecorded play with random actions: to test a task's seeds, or to use up part of its stream."""
 
 import itertools
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,7 +17,7 @@ from .values import as_bytes
 OWN_FAULTS = (FailedError, BadValueError, UsageError)  # after which a task's process lives on
 
 LONGEST_STAGGER = 1000  # by which instances that share one stream are set apart in it
-_STEPS_COMPARED = 32
+_STEPS_COMPARED, _STEPS_TIMED = 32, 16
 
 Tick = Callable[[], None]
 """Called before each step. It ends the play by raising."""
@@ -53,6 +54,14 @@ def trial(env: CheckedEnvironment, seed: int, tick: Tick, at_start: bool = True)
     seen = [(getattr(each, "reward", 0), as_bytes(each.observation)) for each in steps]
     env.abandon()
     return as_bytes(seen)
+
+
+def seconds_per_step(env: CheckedEnvironment, tick: Tick) -> float:
+    """The median of a few random steps."""
+    steps = itertools.islice(_play(env, env.start(), tick), _STEPS_TIMED)
+    times = [time.perf_counter() for _ in steps]
+    env.abandon()
+    return float(np.median(np.diff(times)))
 
 
 def skip(env: CheckedEnvironment, episodes: int, steps: int, tick: Tick) -> None:

@@ -5,19 +5,16 @@ from collections.abc import Collection
 from contextlib import suppress
 from typing import Any
 
-import gymnasium
-
-from ..core.attributes import Use, request
+from ..adapters.gym_task import GlueTaskAsEnv
+from ..core.attributes import Use, request, result_of
 from ..core.batch import begin
 from ..core.checked import CheckedEnvironment
-from ..core.errors import UnsupportedError
 from ..core.interfaces import Info
-from ..core.python_values import from_data
 from ..vector.copies import fresh_seed
 from .handles import MODES, HandleGroup
 
 
-class GlueEnv(gymnasium.Env[Any, Any]):
+class GlueEnv(GlueTaskAsEnv):
     """`task_seed` fixes the task, such as a chain's layout; `reset(seed=)` only its episodes.
 
     One that is in this process can be copied or pickled, if its task can.
@@ -46,11 +43,11 @@ class GlueEnv(gymnasium.Env[Any, Any]):
         self._is_here = here is not None
         if "render" not in self._env.capabilities:
             self.metadata = {"render_modes": []}
-        with suppress(AttributeError, KeyError, TypeError):
-            self.metadata = self.metadata | {"render_fps": self._use("metadata")["render_fps"]}
+        if {"wrappers", "attributes"} <= {*self._env.capabilities}:  # a task from Gymnasium
+            with suppress(AttributeError, KeyError, TypeError):
+                self.metadata = self.metadata | {"render_fps": self._use("metadata")["render_fps"]}
 
     def init_task(self, seed: int) -> None:
-        """Called when this is part of a run's task, whose seed is then to draw its layout."""
         if not self._has_task_seed:
             self._env.cleanup()
             self._init(seed)
@@ -111,10 +108,7 @@ class GlueEnv(gymnasium.Env[Any, Any]):
         return "attributes" in self._env.capabilities and bool(self._use(name, "has"))
 
     def _use(self, name: str, use: Use = "get", given: Any = None) -> Any:
-        try:
-            return from_data(self._env.attribute(name, use, given or request()))
-        except UnsupportedError as error:
-            raise AttributeError(str(error)) from None
+        return result_of(use, lambda: self._env.attribute(name, use, given or request()))
 
 
 class _Alone:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ..core.conform import conformer
-from ..core.interfaces import Info, Start, Step
+from ..core.interfaces import Info, Start, Step, Unwrapped
 from ..core.spec import TaskSpec
 from ..core.values import plain
 from .caller import Caller
@@ -90,6 +90,9 @@ class Session:
         An episode that the budget cuts short is recorded, but is not scored. With `until_solved`,
         play also stops once the task is solved. It stops too if a trainer's `train` returns, and
         the next call then raises `glue.FinishedError`.
+
+        With copies, episodes under way wait for the next call, and all their steps count against
+        its budget.
         """
         limits = {"max_steps": max_steps, "step_budget": step_budget, "until_solved": until_solved}
         return Outcomes(**self._call("rl_episodes", count=count, **limits))
@@ -164,6 +167,7 @@ class Session:
 
     def rl_env_step(self, action: Any) -> Step:
         step = Step(**self._call("rl_env_step", action=action))
+        step.unwrapped = step.unwrapped and Unwrapped(*step.unwrapped)
         step.observation, step.info = self._observation(step.observation), plain(step.info)
         return step
 

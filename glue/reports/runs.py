@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..components.records import ComponentRecord
+from ..components.wrappers import as_options
 from ..core.errors import ParameterError, Role, listing
 from ..core.parameters import as_settings, as_text
 from ..results import changes, folders, manifest, migration
@@ -88,7 +89,7 @@ class Group:
 
 def _training_options(record: Manifest) -> list[str]:
     copies = [] if record.copies is None else ["--copies", str(record.copies)]
-    return [*(word for wrapper in record.wrappers for word in ("-w", wrapper)), *copies]
+    return [*as_options(record.wrappers), *copies]
 
 
 def label_of(part: ComponentRecord) -> str:

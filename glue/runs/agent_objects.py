@@ -18,7 +18,8 @@ from .plan import Plan
 
 def own_object(handle: InProcessHandle[CheckedAgent]) -> Any:
     """The user's object, and not an adapter of glue's around it."""
-    component = handle.instance
+    if isinstance(component := handle.instance, TrainerAgent):
+        handle.checked.run_as_step(handle.checked.component.finish_loading)
     return component.inner if isinstance(component, TrainerAgent | CourseAgent) else component
 
 
@@ -32,8 +33,8 @@ def copy_of_agent(name: str, saved_in: Path, plan: Plan) -> Any:
     agent.init(TaskSpec.from_data(saved.spec), derive(plan.seed, "agent"))
     agent.load(saved.state)
     if isinstance(trainer := handle.instance, TrainerAgent):
-        agent.expect(saved.steps, plan.copies is not None)
-        agent.resume_trainer(agent.component.begin)
+        agent.expect(saved.steps or None, plan.copies is not None)
+        agent.run_as_step(agent.component.begin)
     if "freeze" in agent.capabilities:
         agent.freeze(True)
     if isinstance(trainer, TrainerAgent):

@@ -76,7 +76,7 @@ class Checkpointer:
         self._can_ask_environment = self._run.env.is_usable and not env_failed
         if self._can_ask_environment and self._destination():
             try:
-                self._run.save_wrappers()
+                self._run.training.save_wrappers()
             except GlueError:  # it was left in a call, or has gone since
                 self._can_ask_environment = False
         self.save_agent(final=False)
@@ -116,13 +116,13 @@ class Checkpointer:
     def _write_checkpoint(self) -> None:
         with self._status.uninterrupted():
             self.publish()
-            counts = self._log.sync(self._loop.unfinished())
+            counts = self._log.sync(self._episodes_to_cut())
             if folder := self._destination():
                 env, states = self._run.env.checked, {}
                 generators = {"agent": self._loop.agent.randomness.save()}
                 if self._can_ask_environment:
-                    if self._run.copies and not self._loop.agent.frozen:
-                        self._run.copies.update_own_instance()
+                    if not self._loop.agent.frozen:
+                        self._run.training.update_own_instance()
                     generators["environment"] = env.randomness.save()
                     states = {"environment": env.save()} if "save" in env.capabilities else {}
                 checkpoint = Checkpoint(saved := self.snapshot(), states, counts, generators)
@@ -135,7 +135,7 @@ class Checkpointer:
         """Keep a recent state of theirs, for an agent that is saved after its task crashes."""
         if self._destination():
             began = time.monotonic()
-            self._wrapper_states = self._run.save_wrappers()
+            self._wrapper_states = self._run.training.save_wrappers()
             self._wrappers_due = began + max(1, _TIMES_THE_COST * (time.monotonic() - began))
 
     def snapshot(self) -> SavedAgent:
@@ -143,7 +143,7 @@ class Checkpointer:
         state, unfinished = agent.checked.save(), len(self._loop.unfinished())
         played = env.episodes_played + unfinished, env.steps_played + self._steps_unfinished()
         if self._can_ask_environment:
-            self._wrapper_states = self._run.save_wrappers()
+            self._wrapper_states = self._run.training.save_wrappers()
         return SavedAgent(
             name=agent.hello.name,
             params=agent.params,
@@ -158,6 +158,13 @@ class Checkpointer:
 
     def _steps_trained(self) -> int:
         return self._steps_before_run + self._log.state.steps + self._steps_unfinished()
+
+    def _episodes_to_cut(self) -> list[tuple[int, float]]:
+        """On a resume. Those of many copies must not use up a budget in episodes."""
+        counts_episodes = self._status.episodes_expected and not self._status.steps_expected
+        if self._plan.has_copies and counts_episodes and self._log.state.longest:
+            return []
+        return self._loop.unfinished()
 
     def _steps_unfinished(self) -> int:
         return sum(steps for steps, _ in self._loop.unfinished())

@@ -16,16 +16,15 @@ from ..components.refs import EXTERNAL, ComponentRef, resolve
 from ..components.wrappers import read_wrapper
 from ..core.checked import CheckedAgent
 from ..core.errors import GlueError, LostError, ParameterError, Role, StoppedError, UsageError
-from ..core.interfaces import Info
 from ..core.randomness import OwnProcess, SharedProcess
 from ..core.seeds import derive
 from ..core.status import RunStatus
 from ..results.manifest import Phase
 from ..transport import keys
 from .control import LauncherSpawner
-from .copies import EnvironmentHandle, RunCopies
 from .outcome import may_give_up_call
 from .plan import Plan
+from .training_task import EnvironmentHandle, TrainingCopies, TrainingTask
 
 AnyHandle = ComponentHandle[Any]
 AgentHandle = ComponentHandle[CheckedAgent]
@@ -54,16 +53,12 @@ class RunComponents:
         closing.callback(self._close)
         self.agent: AgentHandle = self._open("agent", plan.agent, derive(plan.seed, "agent"))
         self.env: EnvironmentHandle = self._open("environment", plan.environment, env_seed)
-        self.copies = self._copies_of(self.env)
+        self.training = self._training_on(self.env)
 
     def replace_env(self, env: EnvironmentHandle) -> None:
-        for handle in [self.env, *(self.copies.handles if self.copies else ())]:
+        for handle in [self.env, *self.training.handles]:
             self.close_one(handle)
-        self.env, self.copies = env, self._copies_of(env)
-
-    def save_wrappers(self) -> Info:
-        """What they have learned in training."""
-        return (self.copies or self.env.checked).save_wrappers()
+        self.env, self.training = env, self._training_on(env)
 
     @contextmanager
     def opening(self, role: Role, choice: Choice, seed: int, label: str) -> Iterator[AnyHandle]:
@@ -117,15 +112,15 @@ class RunComponents:
             for handle in self._handles:
                 stack.callback(handle.close, wait=False)
 
-    def _copies_of(self, env: EnvironmentHandle) -> RunCopies | None:
+    def _training_on(self, env: EnvironmentHandle) -> TrainingTask:
         if not self.plan.has_copies:
-            return None
+            return TrainingTask(env)
         is_instance = env.ref.given is not None and not callable(env.ref.given)
         if env.ref.form in EXTERNAL or is_instance:
             raise ParameterError("copies need a task that glue can start more than once")
         # Their calls overlap, so the loop itself says whose turn it is.
         options = self._options("environment", env.choice, env.options.seed, "copies")
-        options = options._replace(status=RunStatus(), attributes=True)
+        options = options._replace(status=RunStatus())
         is_here = self.plan.transport == "inprocess" and env.ref.is_python
 
         def open_copy(here: SharedProcess | None) -> EnvironmentHandle:
@@ -136,7 +131,7 @@ class RunComponents:
             )
             return self._start(ref, env.choice, options, here)
 
-        return RunCopies(env, self.plan.copies or 1, is_here, open_copy)
+        return TrainingCopies(env, self.plan.copies or 1, is_here, open_copy)
 
     def _open(self, role: Role, choice: Choice, seed: int, label: str = "") -> AnyHandle:
         given = self._objects.get(choice.name)
@@ -173,6 +168,7 @@ class RunComponents:
             idle=self.idle,
             status=self.status,
             wrappers=wrappers,
+            attributes=role == "environment" and plan.copies is not None,
         )
 
     def _report_dependencies(self, handle: AnyHandle) -> None:

@@ -4,6 +4,7 @@ The trainer steps all the copies at once. Episodes are recorded in the order in 
 those that end in one step in the order of their copies, so a seed repeats the order.
 """
 
+import math
 from collections import deque
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from ..adapters.batched_env import BatchStep
 from ..core.errors import GlueError, PausedError, UnsupportedError
-from ..core.interfaces import Info
+from ..core.interfaces import Info, is_terminal_for_task
 from ..core.loop import Loop
 from ..core.status import CALLS, ENVIRONMENT
 from ..vector.copies import Copies, Flags
@@ -36,11 +37,12 @@ class CopiesLoop(Loop):
         """Train on these from now on. Episodes on any earlier ones are left unrecorded."""
         self._copies, self._has_started = copies, False
         self._steps, self._totals = np.zeros(copies.num_envs, int), np.zeros(copies.num_envs)
-        self._steps_under_way = self._next_progress = 0
+        self._steps_under_way = 0
+        self._next_progress: float = 0
         self._is_stepped = np.ones(copies.num_envs, bool)  # and not started, by the next step
         self._ended: deque[_Episode] = deque()
         self._held_back: BatchStep | None = None
-        self.agent.resume_trainer(self.agent.component.use_copies, copies)
+        self.agent.run_as_step(self.agent.component.use_copies, copies)
 
     @property
     def has_unrecorded(self) -> bool:
@@ -91,7 +93,7 @@ class CopiesLoop(Loop):
         elif (waiting := self.agent.component.waiting) is None:
             self._end_all(cut=True)
             if not self._ended:
-                self.agent.resume_trainer(self.agent.component.refuse_more)
+                self.agent.run_as_step(self.agent.component.refuse_more)
         elif waiting == "reset":
             self._end_all(cut=False)
             self._start()
@@ -99,11 +101,11 @@ class CopiesLoop(Loop):
             self._end_all(cut=True)
             self._break_off(self._observations)
         else:
-            self._step(self._copies, max_steps, budget and budget - self._steps_under_way)
+            self._step(self._copies, max_steps, (budget or math.inf) - self._steps_under_way)
 
     def _start(self) -> None:
         assert self._copies is not None
-        self.agent.resume_trainer(self.agent.component.begin)
+        self.agent.run_as_step(self.agent.component.begin)
         self._note_environments_turn()
         start, self._has_started = self._copies.start_copies(), True
         self._is_stepped[:] = True
@@ -112,38 +114,43 @@ class CopiesLoop(Loop):
         elif waiting == "step":  # on the copies before a swap
             self._break_off(start.observations)
 
-    def _step(self, copies: Copies, max_steps: int, room: int) -> None:
+    def _step(self, copies: Copies, max_steps: int, room: float) -> None:
+        """`room` is how many steps the budget has left."""
         self._note_environments_turn()
         step, counted = copies.step_each(self._actions), self._is_stepped
-        count = len(counted) if copies.restarts else int(np.count_nonzero(counted))
-        is_past_budget = 0 < room < count
-        if is_past_budget:
-            counted, count = counted & (counted.cumsum() <= room), room
-        rewards = step.rewards
-        if step.unwrapped:
-            rewards = np.array([own[0] if own else 0.0 for own in step.unwrapped])
-        self._steps += counted
-        self._totals += rewards * counted if is_past_budget else rewards
-        self._status.step = self._steps_under_way = self._steps_under_way + count
+        wanted = len(counted) if copies.restarts else int(np.count_nonzero(counted))
+        if wanted > room:
+            counted = counted & (counted.cumsum() <= room)
+        self._add(step, counted, int(min(wanted, room)))
         if max_steps and self._steps.max() >= max_steps:
             self._cut_off_long_episodes(copies, step, counted & (self._steps >= max_steps))
-        if np.count_nonzero(ended := step.terminals | step.truncations):
-            for number in np.flatnonzero(ended & counted).tolist():
-                own = step.unwrapped and step.unwrapped[number]
-                terminal = bool(step.terminals[number] and (not own or own[1]))
-                self._end(number, terminal, False, step.metrics[number] if step.metrics else None)
-        elif 0 <= self._next_progress <= self._steps_under_way:
-            self._note_rewards()
-        if count == room > 0:
-            copies.cut_off(step, self._is_stepped | (self._steps > 0))
-            ended = step.terminals | step.truncations
+        self._end_episodes(step, counted)
+        if wanted >= room:
+            copies.cut_off(step, self._is_stepped)
             self._end_all(cut=True)
         if not copies.restarts:
-            self._is_stepped = ~ended
-        if is_past_budget:  # the trainer is to learn from it only if more training is asked for
+            self._is_stepped = ~(step.terminals | step.truncations)
+        if wanted > room:  # the trainer is to learn from it only if more training is asked for
             self._held_back = step
         else:
             self._answer(step)
+
+    def _add(self, step: BatchStep, counted: Flags, count: int) -> None:
+        rewards = step.rewards
+        if step.unwrapped:
+            rewards = np.array([own.reward if own else 0.0 for own in step.unwrapped])
+        self._steps += counted
+        self._totals += rewards if counted is self._is_stepped else rewards * counted
+        self._status.step = self._steps_under_way = self._steps_under_way + count
+
+    def _end_episodes(self, step: BatchStep, counted: Flags) -> None:
+        if np.count_nonzero(ended := step.terminals | step.truncations):
+            for number in np.flatnonzero(ended & counted).tolist():
+                own = step.unwrapped[number] if step.unwrapped else None
+                terminal = is_terminal_for_task(step.terminals[number], own)
+                self._end(number, terminal, False, step.metrics[number] if step.metrics else None)
+        elif self._steps_under_way >= self._next_progress:
+            self._note_rewards()
 
     def _cut_off_long_episodes(self, copies: Copies, step: BatchStep, flags: Flags) -> None:
         flags = flags & ~(step.terminals | step.truncations)
@@ -155,15 +162,15 @@ class CopiesLoop(Loop):
     def _break_off(self, observations: Any) -> None:
         """Tell a trainer that waits for a step that its episodes are over, with no step taken."""
         assert self._copies is not None
-        nothing = np.zeros(self._copies.num_envs)
-        step = BatchStep(observations, None, nothing, nothing > 0, nothing > 0)
-        self._copies.cut_off(step, nothing == 0)
+        none = np.zeros(self._copies.num_envs, bool)
+        step = BatchStep(observations, None, np.zeros(len(none)), none, none)
+        self._copies.cut_off(step, ~none)
         self._is_stepped[:] = self._copies.restarts
         self._answer(step)
 
     def _answer(self, answer: Any) -> None:
         self._observations = answer.observations
-        self.agent.resume_trainer(self._resume, answer)
+        self.agent.run_as_step(self._resume, answer)
 
     def _resume(self, answer: Any) -> None:
         assert self._copies is not None
@@ -188,7 +195,7 @@ class CopiesLoop(Loop):
     def _note_rewards(self) -> None:
         """Until an episode has ended, the copies' rewards are recorded as those of one."""
         due = self._recorder.progress(self._steps_under_way, float(self._totals.sum()))
-        self._next_progress = due or -1
+        self._next_progress = due or math.inf
 
     def _record_next(self) -> bool:
         episode, recorder = self._ended.popleft(), self._recorder

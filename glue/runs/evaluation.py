@@ -15,7 +15,7 @@ from ..core.random_play import OWN_FAULTS, Tick, follows_seed, seed_draws_a_layo
 from ..core.randomness import States
 from ..protocol.codec import pack, unpack
 from .components import RunComponents
-from .copies import EnvironmentHandle
+from .training_task import EnvironmentHandle
 
 # Past these, the calls that set the task up are no longer kept for a second instance.
 _MOST_CALLS = 10_000

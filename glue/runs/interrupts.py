@@ -9,6 +9,7 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any
 
+from ..core.errors import Role
 from ..core.status import ENVIRONMENT, RunStatus
 from ..system.processes import interrupt_main_thread
 
@@ -78,9 +79,9 @@ class HeldInterrupt:
             if self._status.turn == ENVIRONMENT and not self._is_interactive:
                 interrupt_main_thread()
             else:
-                side = "environment" if self._status.turn == ENVIRONMENT else "agent"
-                notice = f"glue is waiting for the {side}; another interrupt ends the session."
-                print(notice, file=sys.stderr)
+                role: Role = "environment" if self._status.turn == ENVIRONMENT else "agent"
+                what = f"the {role} to finish {self._status.latest_call(role)}"
+                print(f"glue is waiting for {what}; another Ctrl-C stops at once.", file=sys.stderr)
             return
 
 

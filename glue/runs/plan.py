@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from ..components.records import Choice
 from ..components.refs import ROLES, Transport, check_transport, form_of, registered, resolve
-from ..components.wrappers import read_wrapper
+from ..components.wrappers import as_options, read_wrapper
 from ..core.errors import ParameterError, Role, UnsupportedError, listing
 from ..results import changes, saves
 from ..results.folders import find_run
 from ..results.manifest import Manifest
 from ..system.processes import join_command
-from .wrappers import as_options, same_wrappers, wrappers_for_loaded_agent
+from .wrappers import same_wrappers, wrappers_for_loaded_agent
 
 MOST_COPIES = 4096
 
@@ -145,19 +145,12 @@ def refuse_edits(edits: Sequence[str]) -> None:
         )
 
 
-def _is_harmless_algorithm(choice: Choice) -> bool:
-    """Its one keyword that names a place to write would be the folder's choice too."""
-    return (
-        form_of(choice.name) == "sb3" and "tensorboard_log" not in choice.params | choice.cli_params
-    )
-
-
 def trusted(
     recorded: Mapping[Role, Choice], names: Sequence[str | None], command: Sequence[str]
 ) -> Iterator[Choice]:
     """A run folder is data, and may come from anyone, so it cannot choose code to run."""
     for (role, given), name in zip(recorded.items(), names, strict=True):
-        was_registered = given.name in registered(role) or _is_harmless_algorithm(given)
+        was_registered = given.name in registered(role) or form_of(given.name) == "sb3"
         if name is None and not was_registered:
             line = join_command([*command, *(choice.name for choice in recorded.values())])
             raise ParameterError(

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..components.wrappers import as_options
 from ..core.errors import ParameterError, Role, UnsupportedError, nearest
 from ..core.values import brief
 from ..protocol.session import Session
@@ -12,7 +13,7 @@ from ..results.folders import find_run
 from ..results.manifest import Manifest
 from .api import LaunchedSession
 from .plan import Plan, trusted
-from .wrappers import as_options, same_wrappers
+from .wrappers import same_wrappers
 
 
 class Frame(NamedTuple):

@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from ..adapters.wrapper_state import require_homes
+from ..adapters.wrapper_state import refuse_missing_wrappers
 from ..core import random_play
 from ..core.checked import CheckedAgent, CheckedEnvironment
 from ..core.errors import ParameterError
@@ -104,9 +104,9 @@ class Restorer:
             agent.randomness.reseed(later_seed)
 
 
-def load_wrappers(env: CheckedEnvironment, states: States) -> None:
+def restore_wrappers(env: CheckedEnvironment, states: States) -> None:
     if "wrappers" not in env.capabilities:
-        require_homes(states)
+        refuse_missing_wrappers(states)
     env.load_wrappers(states)
 
 

@@ -89,7 +89,7 @@ class SessionHandlers:
         loop.env.check_order("start")
         if until_solved and log.phase.criterion is None:
             raise ParameterError("the task does not say what counts as solved; call rl_criterion")
-        self._state.note_step_budget(step_budget)
+        self._state.budget.before_call(step_budget)
 
         def play() -> Iterator[bool]:
             left, limit = step_budget, max_steps or self._default_limit()
@@ -108,7 +108,9 @@ class SessionHandlers:
                 if step_budget and (left := left - loop.steps) <= 0:
                     return
 
-        return self._outcomes(play())
+        outcomes = self._outcomes(play())
+        self._state.budget.after_call()
+        return outcomes
 
     def rl_evaluate(
         self,
@@ -234,7 +236,7 @@ class SessionHandlers:
         self._log.array(name, numbers)
 
     def rl_expect(self, episodes: Count = 0, steps: Count = 0) -> None:
-        self._state.expect(episodes, steps)
+        self._state.budget.declare(episodes, steps)
 
     def rl_swap(
         self,

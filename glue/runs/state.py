@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+from ..adapters.trainer import TrainerAgent
 from ..components.handle import InProcessHandle
 from ..components.records import Choice, ComponentRecord
 from ..core.checked import CheckedEnvironment
@@ -16,11 +17,12 @@ from ..core.spec import TaskSpec
 from ..core.status import STOP_NOW
 from ..results.manifest import Cause, spans
 from ..results.recorder import EpisodeLog, RecorderState
+from .budget import Budget
 from .checkpoints import Checkpointer
 from .components import AnyHandle, RunComponents
 from .copies_loop import CopiesLoop
 from .evaluation import EvaluationTask, Evaluator
-from .restoring import Restorer, load_wrappers
+from .restoring import Restorer, restore_wrappers
 
 _STEPS_WITH_NO_END = 2_000_000
 
@@ -32,7 +34,9 @@ class RunState:
         self.components, self._restorer = components, restorer
         self.plan, self.status = plan, status = components.plan, components.status
         restorer.prepare_agent(components.agent)
-        self._check_copies(components.agent)
+        plan.refuse_useless_copies(components.agent.hello.capabilities)
+        if plan.has_copies and not isinstance(components.agent, InProcessHandle):
+            raise UnsupportedError("a trainer that is served or attached cannot have copies")
         for handle in (pair := (components.agent, components.env)):
             components.configure(handle)
         counts = restorer.checkpoint.recorder if restorer.checkpoint else RecorderState()
@@ -44,7 +48,7 @@ class RunState:
         self.checkpointer = Checkpointer(components, restorer, self.log, self.loop)
         self.evaluator = Evaluator(components, self._tick)
         self._first_agent, self._has_warned = components.agent, False
-        self._has_budget = False
+        self.budget = Budget(components, self.log)
         for handle in pair:
             components.control.introduce(role=handle.hello.role, component=handle.record)
 
@@ -55,19 +59,18 @@ class RunState:
         resumes, is_first = restorer.checkpoint is not None, not self.checkpointer.has_begun
         index = len(spans(self.log.phases)) - resumes
         spec = env.init(restorer.env_seed(env_seed, index))
-        if components.copies:
-            components.copies.test_seeds(self._tick)
+        components.training.try_out(self._tick)
         self.evaluator.note_init()
         restorer.restore_environment(env, agent, env_seed, index, self._tick)
         if restorer.agent:  # only now, so that they learn nothing from unrecorded play
-            load_wrappers(env, restorer.agent.wrapper_states)
+            restore_wrappers(env, restorer.agent.wrapper_states)
         restorer.init_agent(agent, spec, agent_seed, index)
         components.agent.record.params |= agent.params_in_force
         if components.agent is self._first_agent:
             components.control.introduce(role="agent", component=components.agent.record)
         self._connect(env)
-        self._start_copies(resumes)
-        self._tell_trainer()
+        self._start_training(resumes)
+        self.budget.tell_trainer()
         # Sending to the agent copies too. But metrics are asked for first, and may change an array.
         is_hosted = isinstance(components.env, InProcessHandle) and components.hosted
         if is_hosted and "metrics" not in env.capabilities:
@@ -86,6 +89,7 @@ class RunState:
 
     def cleanup(self, final: bool = True) -> None:
         self.loop.drop_unfinished()
+        self.budget.end()
         self.checkpointer.save_agent(final)
         self.status.unsaved = 0
         self.checkpointer.publish()
@@ -107,66 +111,52 @@ class RunState:
         with self._replacement("environment", choice) as env:
             spec = env.checked.init(env.options.seed)
             agent.spec.require_fit(spec, "the agent", agent.capabilities)
-            load_wrappers(env.checked, states := self.components.save_wrappers())
+            restore_wrappers(env.checked, states := self.components.training.save_wrappers())
         if rehearse:
             self.components.close_one(env)
             return
         self.evaluator.close()
         self.components.replace_env(env)
         self.loop.env = env.checked
-        if self.components.copies:
-            self.components.copies.test_seeds(self._tick)
-            env.checked.load_wrappers(states)
+        self.components.training.try_out(self._tick)
+        env.checked.load_wrappers(states, agent.frozen)
         self.evaluator = Evaluator(self.components, self._tick)
         self.evaluator.note_init()
         self._connect(env.checked)
-        self._start_copies()
-        if agent.frozen:
-            env.checked.load_wrappers(states, frozen=True)
+        self._start_training()
         self._begin_phase("swap", {"environment": env.record})
 
     def swap_agent(self, choice: Choice, rehearse: bool) -> None:
+        if self.plan.has_copies:
+            raise UnsupportedError("a trainer that has copies cannot be swapped")
         with self._replacement("agent", choice) as agent:
-            self._check_copies(agent)
             agent.checked.init(self._env.spec.with_sorted_keys(), agent.options.seed)
         agent.record.params |= agent.checked.params_in_force
         if rehearse:
             self.components.close_one(agent)
             return
+        self.budget.end()
         self.checkpointer.save_agent(final=False)  # in case the run fails before the next can save
         self.components.close_one(self.components.agent)
         self.components.agent, self.loop.agent, self._restorer.agent = agent, agent.checked, None
         self._connect(self._env)
-        self._env.load_wrappers(self.components.save_wrappers())  # a new agent is not frozen
-        if isinstance(self.loop, CopiesLoop) and self.components.copies:
-            self.loop.use(self.components.copies.vector)
-        self._tell_trainer()
+        self._env.load_wrappers(
+            self.components.training.save_wrappers()
+        )  # a new agent is not frozen
+        self._start_training()
+        self.budget.tell_trainer()
         self._begin_phase("swap", {"agent": agent.record})
-
-    def expect(self, episodes: int, steps: int) -> None:
-        self.status.episodes_expected, self.status.steps_expected = episodes, steps
-        self._tell_trainer()
-
-    def note_step_budget(self, steps: int) -> None:
-        """If the experiment has declared no budget, that of its first call stands for one."""
-        if steps and not self._has_budget:
-            self._tell_trainer(steps)
 
     def freeze(self, frozen: bool) -> None:
         self.require_pause()
         self.loop.agent.require("freeze")
         if frozen and not self.loop.agent.frozen:
-            self._prepare_to_evaluate()
+            self.components.training.before_evaluation(self._tick)
         self.loop.agent.freeze(frozen)
         self._env.load_wrappers(self._env.save_wrappers(), frozen)
 
     def send_to_environment(self, message: Any) -> Any:
-        if (copies := self.components.copies) is None:
-            return self.evaluator.send_message(message)
-        if self._env.state == "new":
-            raise UnsupportedError("with copies, rl_init must come before a message to the task")
-        self.evaluator.send_message(message)
-        return copies.message(message)
+        return self.components.training.message(message, self.evaluator.send_message)
 
     @contextmanager
     def evaluating(self) -> Iterator[EvaluationTask]:
@@ -176,7 +166,7 @@ class RunState:
         agent.require("freeze")
         seed = derive(self.plan.seed, "evaluation", self.log.state.rollouts)
         if not was_frozen:
-            self._prepare_to_evaluate()
+            self.components.training.before_evaluation(self._tick)
         states = self._env.save_wrappers()
         with self.evaluator.instance(seed) as instance:
             self.log.phase.evaluated_on = "training instance"
@@ -207,31 +197,14 @@ class RunState:
         """That of training, though the loop may have another for evaluation."""
         return self.components.env.checked
 
-    def _check_copies(self, agent: AnyHandle) -> None:
-        self.plan.refuse_useless_copies(agent.hello.capabilities)
-        if self.plan.has_copies and not isinstance(agent, InProcessHandle):
-            raise UnsupportedError("a trainer that is served, attached or swapped in has one copy")
-
-    def _start_copies(self, is_resumed: bool = False) -> None:
-        if not (isinstance(self.loop, CopiesLoop) and (copies := self.components.copies)):
-            return
+    def _start_training(self, is_resumed: bool = False) -> None:
+        env, agent = self._env, self.components.agent
         # A resumed or loaded agent must not meet again the episodes that it has seen.
-        steps = self._restorer.steps_before_run + self.log.state.steps + self._env.steps_played
-        seed = derive(derive(self._env.seed, "copies", self.plan.seed), "later episodes", steps)
-        copies.init(self.loop.agent.spec, seed, is_resumed)
-        self.loop.use(copies.vector)
-
-    def _prepare_to_evaluate(self) -> None:
-        if copies := self.components.copies:
-            copies.skip_trained_episodes(self._tick)
-            copies.update_own_instance()
-
-    def _tell_trainer(self, steps: int | None = None) -> None:
-        agent, status = self.loop.agent, self.status
-        self._has_budget = bool(steps or status.steps_expected or status.episodes_expected)
-        if "trainer" in agent.capabilities and agent.state != "new":
-            left = max(0, status.steps_expected - self.log.state.steps)
-            agent.expect(left if status.steps_expected else steps, self.plan.copies is not None)
+        steps = self._restorer.steps_before_run + self.log.state.steps + env.steps_played
+        seed = derive(derive(env.seed, "copies", self.plan.seed), "later episodes", steps)
+        self.components.training.start(self.loop, seed, is_resumed)
+        if isinstance(agent, InProcessHandle) and isinstance(agent.instance, TrainerAgent):
+            agent.instance.task = env if self.plan.copies == 1 else None
 
     def _replacement(self, role: Role, choice: Choice) -> AbstractContextManager[AnyHandle]:
         self.require_pause()

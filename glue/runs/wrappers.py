@@ -3,13 +3,9 @@
 import sys
 from collections.abc import Sequence
 
-from ..components.wrappers import read_wrapper
+from ..components.wrappers import as_options, read_wrapper
 from ..core.errors import ParameterError
 from ..system.processes import join_command
-
-
-def as_options(wrappers: Sequence[str]) -> list[str]:
-    return [word for wrapper in wrappers for word in ("-w", wrapper)]
 
 
 def trusted_wrappers(recorded: Sequence[str], given: Sequence[str]) -> list[str]:

@@ -39,7 +39,7 @@ class Entry(msgspec.Struct):
             shown = chosen if self.label else self.params | chosen
             words = [self.label or self.name, *as_settings(shown)]
             if not self.label:
-                words += [*self.wrappers, *[f"copies={self.copies}"] * bool(self.copies)]
+                words += [*self.wrappers, *([f"copies={self.copies}"] if self.copies else [])]
             yield " ".join(words), self.params | chosen
 
 

@@ -33,6 +33,10 @@ class Ladder(gym.Env):
         return 2 * number + plus
 
 
+def normalised_ladder():
+    return gym.wrappers.NormalizeObservation(Ladder(height=3))
+
+
 class Bonus(gym.RewardWrapper):
     def __init__(self, env, scale=1.0):
         super().__init__(env)
