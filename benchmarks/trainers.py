@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv
 
@@ -20,18 +21,22 @@ from .timing import Burst, Peer, Row, race
 
 _COPIES, _ROLLOUT = 8, 128
 _STEPS = _COPIES * _ROLLOUT
-_TRAINING = {"n_steps": _ROLLOUT}
-_COLLECTING = _TRAINING | {"n_epochs": 1, "batch_size": _STEPS}  # the least update that it allows
+_NO_UPDATE = 1 << 17  # a rollout that outlasts the race
 _TURN = 1.5
 
 
 @contextmanager
-def _alone(task: str, kind: Any, keywords: dict[str, Any]) -> Iterator[Burst]:
+def _alone(task: str, kind: Any, only_collects: bool) -> Iterator[Burst]:
     with closing(make_vec_env(task, _COPIES, vec_env_cls=kind)) as envs:
-        model = PPO("MlpPolicy", envs, **keywords)
+        model = PPO("MlpPolicy", envs, n_steps=_ROLLOUT).learn(_STEPS)
+        callback = ConvertCallback(None)
+        callback.init_callback(model)
 
         def burst() -> int:
-            model.learn(_STEPS, reset_num_timesteps=False)
+            if only_collects:
+                model.collect_rollouts(envs, callback, model.rollout_buffer, _ROLLOUT)
+            else:
+                model.learn(_STEPS, reset_num_timesteps=False)
             return _STEPS
 
         yield burst
@@ -54,13 +59,14 @@ def _stepped(make: Any) -> Iterator[Burst]:
 def measure() -> Iterator[Row]:
     torch.set_num_threads(1)  # as in glue's own processes, and the quicker for networks this small
     for task in ("CartPole-v1", "Pendulum-v1", "Acrobot-v1"):
-        for work, keywords, kind, target in (
-            ("training", _TRAINING, DummyVecEnv, 1),
-            ("training", _TRAINING, SubprocVecEnv, 1),
-            ("collecting", _COLLECTING, SubprocVecEnv, 2),
+        for work, rollout, kind, target in (
+            ("training", _ROLLOUT, DummyVecEnv, 1),
+            ("training", _ROLLOUT, SubprocVecEnv, 1),
+            ("collecting", _NO_UPDATE, SubprocVecEnv, 2),
         ):
+            keywords = {"n_steps": rollout}
             ours = episodes("sb3:PPO", f"gym:{task}", steps=_STEPS, params=keywords, copies=_COPIES)
-            theirs = Peer(kind.__name__, _alone(task, kind, keywords))
+            theirs = Peer(kind.__name__, _alone(task, kind, rollout == _NO_UPDATE))
             yield race(f"PPO {work}, {task}", ours, theirs, target, turn=_TURN)
         view = _stepped(lambda task=task: glue.gym.make_vec(f"gym:{task}", _COPIES).as_sb3())
         theirs = Peer(

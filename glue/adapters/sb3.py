@@ -1,6 +1,7 @@
 """`sb3:PPO`: one of Stable-Baselines3's algorithms as a trainer."""
 
 import inspect
+from contextlib import closing
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,9 +9,11 @@ import stable_baselines3
 import torch
 from gymnasium import spaces
 from gymnasium.vector import AutoresetMode
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.preprocessing import is_image_space
 from stable_baselines3.common.utils import LinearSchedule
+from torch.distributions import Distribution
 
 from ..core.errors import IncompatibleError, ParameterError, nearest
 from ..core.interfaces import Trainer
@@ -68,8 +71,9 @@ class Algorithm(Trainer):
         self.model.env.reset()  # while it waits here, any saved state is loaded
         if steps is None and any(isinstance(v, LinearSchedule) for v in keywords.values()):
             raise ParameterError(f"a {_LINEAR} schedule needs a budget in steps")
-        while True:
-            self.model.learn(steps or _HORIZON, reset_num_timesteps=False)
+        with closing(_CheckedOnlyInUpdates()) as callback:
+            while True:
+                self.model.learn(steps or _HORIZON, callback, reset_num_timesteps=False)
 
     def act(self, observation: Any) -> Any:
         return self.model.predict(observation, deterministic=True)[0]
@@ -79,6 +83,24 @@ class Algorithm(Trainer):
 
     def agent_load(self, state: Any) -> None:
         sb3_saving.load(self.model, state)
+
+
+class _CheckedOnlyInUpdates(BaseCallback):
+    """Torch checks each distribution for NaN, which is a sixth of the cost of choosing an action.
+
+    The weights do not change during a rollout, so the checks in the next update are enough.
+    """
+
+    def _on_rollout_start(self) -> None:
+        Distribution.set_default_validate_args(False)
+
+    def _on_step(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        Distribution.set_default_validate_args(True)
+
+    _on_rollout_end = close
 
 
 def algorithm(name: str) -> type[Algorithm]:
