@@ -351,3 +351,9 @@ def test_a_report_pools_instances_only_if_they_hold_the_same(space):
             session.rl_episodes(2)
     found = json.loads(space.glue("report", "out", "--json").stdout)
     assert sorted((each["iqm"], each["seeds"]) for each in found) == [(10, 2), (90, 1)]
+
+
+def test_copies_cannot_be_one_instance():
+    task = Ladder()
+    with pytest.raises(glue.ParameterError, match="same instance again"):
+        glue.gym.make_vec(lambda: task, 2)

@@ -332,3 +332,35 @@ def test_a_wrapper_named_again_must_be_the_same():
     for other in ("v.py:B(1)", "w.py:B(2)"):
         with pytest.raises(glue.ParameterError, match="keeps to that"):
             same_wrappers(["w.py:B(1)"], [other])
+
+
+def test_unrecorded_play_leaves_no_game_half_played(space):
+    for folders in ({"out": "out"}, {"load_agent": "out"}):
+        with launch(LADDER, part("brought:Lives"), env_params={"height": 5}, **folders) as session:
+            session.rl_init()
+            for _ in range(2):
+                assert session.rl_episodes(3).steps == [2, 2, 1]
+                assert session.rl_evaluate(1).steps == [2]
+            assert seen(session, "frozen").tolist() == [100, 101] * 2
+            assert seen(session, "training").tolist() == [100, 101, 102, 103, 104] * 2
+
+
+def test_state_in_a_closure_or_a_slot_is_shared_too(space):
+    firsts = []
+    for folders in ({"out": "out"}, {"load_agent": "out"}):
+        with launch(
+            LADDER, part("brought:counted"), env_params={"height": 1}, **folders
+        ) as session:
+            session.rl_init()
+            session.rl_episodes(2)
+            session.rl_evaluate(2)
+            firsts += [*seen(session, "training"), *seen(session, "frozen")]
+    assert firsts == [1, 3, 5, 5, 5, 7, 9, 9]
+
+
+def test_atari_is_evaluated_without_disturbing_training(space):
+    wrapper = "stable_baselines3.common.atari_wrappers:EpisodicLifeEnv"
+    arguments = ("random", "gym:ALE/Breakout-v5", "-w", wrapper, "-x", "episodes=6")
+    evaluated = space.run(*arguments, "-x", "eval_every=2", "-x", "eval_episodes=1").folder
+    assert manifest(evaluated)["phases"][0]["evaluated_on"] == "second instance"
+    assert column(evaluated, "steps") == column(space.run(*arguments).folder, "steps")

@@ -2,17 +2,23 @@
 
 from contextlib import suppress
 from typing import Any, ClassVar
+from weakref import WeakValueDictionary
+
+import gymnasium
+import numpy as np
 
 from ..core.attributes import Use, use_attribute
 from ..core.errors import ParameterError
 from ..core.interfaces import Environment, Info, Start, Step, takes
 from ..core.signatures import parameters_of
 from ..core.spec import TaskSpec
-from .gym_forms import Env, current_form, render_modes, renderer
+from .gym_forms import Env, OtherEnv, current_form, render_modes, renderer
 from .gym_values import carried, key_converter, sendable
 from .wrapper_state import States, WrapperState
 
 RENDER_MODES = {"picture": "rgb_array", "text": "ansi"}
+
+_users: WeakValueDictionary[int, "GymTask"] = WeakValueDictionary()  # by the id of each instance
 
 
 class GlueTaskAsEnv(Env):
@@ -54,7 +60,7 @@ class GymCalls(Environment):
     def env_save_wrappers(self) -> States:
         return self.wrappers.save()
 
-    def env_load_wrappers(self, states: States, frozen: bool) -> None:
+    def env_load_wrappers(self, states: States, frozen: bool, renew: bool) -> None:
         self.wrappers.load(states, frozen)
 
 
@@ -63,6 +69,8 @@ class GymTask(GymCalls):
 
     original: ClassVar[Any]
     is_borrowed: ClassVar[bool] = False  # there is one instance, which is the user's to close
+
+    _claimed: object = None
 
     def __init__(self, made: Any = None, /, **params: Any) -> None:
         self._params, self._is_open = params, True
@@ -80,7 +88,11 @@ class GymTask(GymCalls):
         if self._wants_seed or not self._is_open:
             self.env_cleanup()
             self.env = self._make(**{"seed": seed} if self._wants_seed else {})
-        self._is_open = True
+        self._is_open, task = True, self.env.unwrapped
+        self._claim(task.original if isinstance(task, OtherEnv) else task)
+        # Atari's constructor makes one with no seed, by which two instances would seem to differ.
+        if _is_unused(task._np_random) and "seed" not in self._params:
+            gymnasium.Env.reset(task, seed=seed)
         if isinstance(self.env.unwrapped, GlueTaskAsEnv):
             self.env.unwrapped.init_task(seed)
         if (spec := getattr(self.env.unwrapped, "spec", None)) is None:
@@ -108,6 +120,16 @@ class GymTask(GymCalls):
     def create(self, **keywords: Any) -> Env:
         return current_form(self.original(**keywords))
 
+    def _claim(self, task: object) -> None:
+        other = _users.get(id(task), self)
+        if other is not self and other._claimed is task and other._is_open and not self.is_borrowed:
+            self._is_open = False  # or its cleanup would close the other's
+            raise ParameterError(
+                "its function has returned the same instance again, but each copy and evaluation "
+                "need their own. Make a new one in each call, or give glue the instance itself"
+            )
+        _users[id(task)], self._claimed = self, task  # held, so that its id stays its own
+
     def _make(self, **more: Any) -> Env:
         return self.create(**self._params, **more)
 
@@ -131,3 +153,11 @@ class GymTask(GymCalls):
         with suppress(ValueError, TypeError):  # a compiled class may show no signature
             return any(p.name == "seed" and p.default is None for p in parameters_of(self.original))
         return False
+
+
+def _is_unused(generator: Any) -> bool:
+    """Whether nothing, such as a layout, has been drawn from it."""
+    if not isinstance(generator, np.random.Generator):
+        return False
+    bits: Any = generator.bit_generator
+    return bits.seed_seq is not None and repr(type(bits)(bits.seed_seq).state) == repr(bits.state)

@@ -162,7 +162,7 @@ def _check_spaces(name: str, spec: TaskSpec) -> None:
     if isinstance(spec.actions, spaces.Box) and not spec.actions.is_bounded():
         raise IncompatibleError(f"{name} needs bounds on its actions")
     if np.any(getattr(spec.actions, "start", 0)):
-        raise IncompatibleError(f"{name} needs actions that are numbered from 0")
+        raise IncompatibleError(f"{name} needs actions from 0, which an ActionWrapper can give")
     seen = spec.observations
     for part in seen.values() if isinstance(seen, spaces.Dict) else [seen]:
         if not isinstance(part, _SIMPLE) or np.any(getattr(part, "start", 0)):

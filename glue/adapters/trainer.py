@@ -138,7 +138,12 @@ class TrainerAgent(Agent):
         # Glue has seeded or restored the global stream for a loaded agent, which must not repeat.
         seed = self._seed if state is _NOTHING else random.getrandbits(32)
         self._training = greenlet(lambda _: self.inner.train(env, seed, self._steps))
-        self.resume(None)
+        try:
+            self.resume(None)
+        except (AssertionError, AttributeError, TypeError) as error:
+            if isinstance(env, TrainerEnv):
+                error.add_note("If it needs a vector environment, give --copies, even if only 1.")
+            raise
         if state is not _NOTHING:
             self._to_load = _NOTHING
             self.inner.agent_load(state)

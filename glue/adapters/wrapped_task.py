@@ -14,7 +14,7 @@ from ..core.status import RunStatus
 from ..core.values import finite_reward, flag
 from .gym_forms import Env, Layer, current_form
 from .gym_task import GymCalls, GymTask
-from .wrapper_kinds import changed_between
+from .wrapper_kinds import changed_between, is_all_gymnasiums
 from .wrapper_state import States
 
 _OUTSIDE = " around the task"  # tells a wrapper from one of its class in a served task
@@ -106,12 +106,10 @@ class WrappedTask(GymCalls):
             checked = CheckedEnvironment(self.task, self._capabilities, RunStatus())
             fields, env = dict(vars(checked.init(seed))), _AsGymnasium(checked)
             del fields["observations"], fields["actions"]
-        env, changed = _Recorded(env, _unwrapped_steps=self._unwrapped), set[str]()
-        for wrapper in self._to_apply:
-            inner, env = env, _apply(wrapper, env)
-            changed |= changed_between(env, inner)
+        self._innermost = _Recorded(env, _unwrapped_steps=self._unwrapped)
+        env = self._wrap()
         untrue = {"observations": "events", "rewards": "returns", "actions": "action_names"}
-        for what in changed:
+        for what in changed_between(env, self._innermost):
             fields.pop(untrue[what], None)
         return self.adopt(env, **fields)
 
@@ -129,18 +127,28 @@ class WrappedTask(GymCalls):
         inside = self._served.env_save_wrappers() if self._served else {}
         return inside | {n + _OUTSIDE if n in inside else n: state for n, state in own.items()}
 
-    def env_load_wrappers(self, states: States, frozen: bool) -> None:
+    def env_load_wrappers(self, states: States, frozen: bool, renew: bool) -> None:
+        if renew and not is_all_gymnasiums(self.env, self._innermost):
+            self.env.close()
+            self.wrappers.load({}, frozen=False)  # so that any inside the task are as new too
+            self.adopt(self._wrap())
         if self._served:
             keys = {n: n + _OUTSIDE if n + _OUTSIDE in states else n for n in self.wrappers.names}
             inside = {key: state for key, state in states.items() if key not in keys.values()}
-            self._served.env_load_wrappers(inside, frozen)
+            self._served.env_load_wrappers(inside, frozen, renew)
             states = {name: states[key] for name, key in keys.items() if key in states}
-        super().env_load_wrappers(states, frozen)
+        super().env_load_wrappers(states, frozen, renew)
 
     def env_cleanup(self) -> None:
         self.env.close()
         if "cleanup" in self._capabilities:
             self.task.env_cleanup()
+
+    def _wrap(self) -> Env:
+        env: Env = self._innermost
+        for wrapper in self._to_apply:
+            env = _apply(wrapper, env)
+        return env
 
 
 def _apply(wrapper: Wrapper, env: Env) -> Env:

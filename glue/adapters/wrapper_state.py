@@ -77,8 +77,7 @@ class WrapperState:
 
     def _held_by_task(self) -> set[int]:
         """A wrapper may keep a part of its task at hand, and that is not its own to save or set."""
-        has_own_class = any(not _is_librarys(wrapper) for wrapper in self._wrappers.values())
-        return ids_held_by(self._task) if has_own_class else set()
+        return ids_held_by(self._task) if self._wrappers else set()
 
 
 def refuse_missing_wrappers(states: States, present: Collection[str] = ()) -> None:
@@ -112,7 +111,7 @@ def _is_librarys(wrapper: Any) -> bool:
 def _may_learn(wrapper: Any) -> bool:
     """The libraries' other wrappers keep only logs, and the frames of an episode."""
     if _is_librarys(wrapper):
-        return type(wrapper).__name__.startswith("Normalize")
+        return type(wrapper).__name__.startswith(("Normalize", "Transform"))
     return not isinstance(wrapper, Layer)
 
 
@@ -135,5 +134,5 @@ def _state_of(wrapper: Any, of_the_task: Collection[int]) -> dict[str, Any]:
         for name, data in attributes_of(wrapper, of_the_task).items()
         if name not in _WRAPPERS_OWN
         and not name.endswith(_SWITCH)
-        and not (has_reset and isinstance(vars(wrapper)[name], bool | np.bool_))
+        and not (has_reset and isinstance(vars(wrapper).get(name), bool | np.bool_))
     }

@@ -129,7 +129,7 @@ class Suite(Generic[_Checked]):
                 raise NotExercisedError("its spec says that a seed does not repeat it")
             yield component
 
-    @check("plays", "Mend this first: the other checks need it.")
+    @check("plays", "Begin here, since the other checks need this one.")
     def plays(self) -> str:
         with self.fresh() as component:
             self.play(component)

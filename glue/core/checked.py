@@ -237,9 +237,10 @@ class CheckedEnvironment(CheckedComponent):
         """What its wrappers have learned, such as running means."""
         return self._call("save_wrappers", plain) if "wrappers" in self.capabilities else {}
 
-    def load_wrappers(self, states: Info, frozen: bool = False) -> None:
+    def load_wrappers(self, states: Info, frozen: bool = False, renew: bool = False) -> None:
+        """`renew` first makes a run's wrappers anew, so that they forget any game under way."""
         if "wrappers" in self.capabilities:
-            self._call("load_wrappers", _ignore, states, frozen)
+            self._call("load_wrappers", _ignore, states, frozen, renew)
 
     def _checked_start(self, start: Any) -> Start:
         if not isinstance(start, Start):

@@ -8,7 +8,9 @@ from collections import defaultdict, deque
 from collections.abc import Collection, Mapping, MutableMapping
 from contextlib import suppress
 from enum import Enum
-from types import ModuleType
+from io import IOBase
+from logging import Logger
+from types import CellType, FunctionType, MemberDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -20,7 +22,7 @@ from .values import MAX_NESTING, plain
 _COLLECTIONS: dict[str, Any] = {
     kind.__name__: kind for kind in (list, tuple, set, frozenset, deque)
 }
-_NOT_STATE = (Env, Space, ModuleType, type)
+_NOT_STATE = (Env, Space, ModuleType, type, Logger, IOBase)
 _UNCHANGING = (type(None), tuple, frozenset, np.generic)
 _DEEPEST = MAX_NESTING // 3 - 2  # each level of a map takes three of plain data
 
@@ -64,7 +66,7 @@ def from_data(data: Any, current: Any = None, others: Collection[int] = ()) -> A
 def attributes_of(owner: object, others: Collection[int] = (), depth: int = 0) -> dict[str, Any]:
     """Those that are data, or objects that hold data. `others` has the ids of any to leave out."""
     found = {}
-    for name, value in vars(owner).items():
+    for name, value in _held_by(owner).items():
         with suppress(BadValueError, LimitError):
             found[name] = _to_data(value, others, depth)
     return found
@@ -72,11 +74,44 @@ def attributes_of(owner: object, others: Collection[int] = (), depth: int = 0) -
 
 def set_attributes(owner: object, attributes: Mapping[str, Any], others: Collection[int]) -> None:
     """It sets nothing that `attributes_of` would have left out."""
-    held = vars(owner)
+    held, cells = _held_by(owner), _cells_of(owner)
     for name, data in attributes.items():
+        is_new = name not in held
         is_method = callable(getattr(type(owner), name, None))
-        if name in held or not (is_method or _is_object(data)):
-            held[name] = from_data(data, held.get(name), others)
+        if is_new and (is_method or _is_object(data)):
+            continue
+        if (value := from_data(data, held.get(name), others)) is held.get(name) and not is_new:
+            continue
+        if name in cells:
+            cells[name].cell_contents = value
+        elif name in _slots(owner):
+            object.__setattr__(owner, name, value)
+        elif not isinstance(owner, FunctionType | MethodType) and hasattr(owner, "__dict__"):
+            vars(owner)[name] = value
+
+
+def _held_by(owner: Any) -> dict[str, Any]:
+    """A function holds what it has closed over, and a method its object."""
+    if isinstance(owner, MethodType):
+        return {"self": owner.__self__}
+    if isinstance(owner, FunctionType):
+        with suppress(ValueError):  # one of its variables is not yet set
+            return {name: cell.cell_contents for name, cell in _cells_of(owner).items()}
+        return {}
+    in_slots = {name: getattr(owner, name) for name in _slots(owner) if hasattr(owner, name)}
+    return {**getattr(owner, "__dict__", {}), **in_slots}
+
+
+def _cells_of(owner: Any) -> dict[str, CellType]:
+    if not isinstance(owner, FunctionType):
+        return {}
+    return dict(zip(owner.__code__.co_freevars, owner.__closure__ or (), strict=True))
+
+
+def _slots(owner: object) -> set[str]:
+    members = (member for cls in type(owner).__mro__ for member in vars(cls).items())
+    is_own = any("__slots__" in vars(cls) for cls in type(owner).__mro__)
+    return {name for name, kind in members if is_own and type(kind) is MemberDescriptorType}
 
 
 def _to_data(value: Any, others: Collection[int] | None, depth: int) -> Any:
@@ -108,8 +143,8 @@ def _is_anothers(value: Any, others: Collection[int]) -> bool:
 
 
 def _has_state(value: Any) -> bool:
-    is_function = callable(value) and not hasattr(value, "state_dict")  # as a network has
-    return hasattr(value, "__dict__") and not is_function and not isinstance(value, Enum)
+    is_object = hasattr(value, "__dict__") or hasattr(value, "__slots__")
+    return is_object and not isinstance(value, Enum | int | float | str)
 
 
 def _map(pairs: list[Any], current: Any, others: Collection[int]) -> Any:

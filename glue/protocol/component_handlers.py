@@ -97,8 +97,8 @@ class EnvironmentHandlers(_Handlers[CheckedEnvironment]):
     def env_save_wrappers(self) -> Map:
         return {"states": self.checked.save_wrappers()}
 
-    def env_load_wrappers(self, states: Map, frozen: bool) -> None:
-        self.checked.load_wrappers(plain(states), frozen)
+    def env_load_wrappers(self, states: Map, frozen: bool, renew: bool) -> None:
+        self.checked.load_wrappers(plain(states), frozen, renew)
 
 
 class BatchHandlers:

@@ -86,8 +86,8 @@ class EnvironmentProxy(_Proxy, Environment):
     def env_save_wrappers(self) -> Any:
         return self._caller.fetch("env_save_wrappers", {}, "states")
 
-    def env_load_wrappers(self, states: States, frozen: bool) -> None:
-        self._call("env_load_wrappers", {"states": states, "frozen": frozen})
+    def env_load_wrappers(self, states: States, frozen: bool, renew: bool) -> None:
+        self._call("env_load_wrappers", {"states": states, "frozen": frozen, "renew": renew})
 
 
 class AgentProxy(_Proxy, Agent):

@@ -107,7 +107,7 @@ class Restorer:
 def restore_wrappers(env: CheckedEnvironment, states: States) -> None:
     if "wrappers" not in env.capabilities:
         refuse_missing_wrappers(states)
-    env.load_wrappers(states)
+    env.load_wrappers(states, renew=True)
 
 
 def _skip_seen_episodes(

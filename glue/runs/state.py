@@ -174,7 +174,7 @@ class RunState:
                 self.log.phase.evaluated_on = "second instance"
                 self._connect(instance.env)
             agent.freeze(True)
-            instance.env.load_wrappers(states, frozen=True)
+            instance.env.load_wrappers(states, frozen=True, renew=True)
             self.loop.env = instance.env
             try:
                 yield instance
@@ -184,7 +184,7 @@ class RunState:
                 if self.components.agent.is_usable:
                     agent.freeze(was_frozen)
                 if not instance.is_second and self.components.env.is_usable:
-                    self._env.load_wrappers(states, was_frozen)
+                    self._env.load_wrappers(states, was_frozen, renew=True)
 
     def require_pause(self) -> None:
         if "new" in (self._env.state, self.loop.agent.state):

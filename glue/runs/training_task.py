@@ -112,7 +112,7 @@ class TrainingCopies(TrainingTask):
             self._vector.call_each("diverge", [[seed] for seed in seeds])
         self._vector.start_copies(first_seeds)  # whose play the wrappers are then to forget
         if "wrappers" in env.capabilities:
-            self._call_all("load_wrappers", env.save_wrappers())
+            self._call_all("load_wrappers", env.save_wrappers(), False, True)
         loop.use(self._vector)
 
     def message(self, message: Any, send_to_own: Callable[[Any], Any]) -> Any:

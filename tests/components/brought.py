@@ -63,6 +63,23 @@ class Lives(gym.Wrapper):
         return self.last, reward, self.is_over or self.steps == 2, truncated, info
 
 
+class Count:
+    __slots__ = ("seen",)
+
+
+def counted(env):
+    """Shows how many observations there have been, which it keeps in a closure and in a slot."""
+    times, count = 0, Count()
+    count.seen = 0
+
+    def show(observation):
+        nonlocal times
+        times, count.seen = times + 1, count.seen + 1
+        return np.float32([(times + count.seen) / 2])
+
+    return gym.wrappers.TransformObservation(env, show, env.observation_space)
+
+
 class Tally(gym.ObservationWrapper):
     """Shows how often it has seen each observation. It has no switch by which to freeze it."""
 
