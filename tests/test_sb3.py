@@ -34,7 +34,7 @@ def holds_bytes(value):
 
 
 def test_ppo_learns_what_it_would_alone():
-    params = {"n_steps": 64, "learning_rate": "lin_0.01"}
+    params = {"n_steps": 64, "clip_range": "lin_0.01"}
     task = {"env_params": {"max_episode_steps": 8}, "transport": "inprocess"}
     with glue.launch("sb3:PPO", "gym:Pendulum-v1", agent_params=params, **task) as session:
         session.rl_init(agent_seed=4, env_seed=4)
@@ -42,8 +42,8 @@ def test_ppo_learns_what_it_would_alone():
         session.rl_episodes(99, step_budget=128)
         ours = session.agent.model
     env = gymnasium.make("Pendulum-v1", max_episode_steps=8)
-    theirs = PPO("MlpPolicy", env, n_steps=64, learning_rate=lambda left: 0.01 * left, seed=4)
-    assert weights(ours) == pytest.approx(weights(theirs.learn(128)), abs=1e-4)
+    theirs = PPO("MlpPolicy", env, n_steps=64, clip_range=lambda left: 0.01 * left, seed=4)
+    assert weights(ours) == pytest.approx(weights(theirs.learn(128)), abs=1e-5)
 
 
 @pytest.mark.parametrize("name", SB3_ALGORITHMS)

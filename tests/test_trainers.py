@@ -10,7 +10,7 @@ import glue
 from glue.results.saves import read_agent
 
 from .components.brought import Counter
-from .support import column, foreign, manifest, metric, part, rows, tables
+from .support import column, foreign, manifest, metric, part, rows, tables, wait_for_line
 
 COUNTER, SAME_STEP = part("brought:Counter"), part("brought:SameStep")
 LADDER, DICE = part("brought:Ladder"), part("brought:Dice")
@@ -18,6 +18,15 @@ LADDER, DICE = part("brought:Ladder"), part("brought:Dice")
 
 def recorded(folder):
     return [[int(r["steps"]), float(r["return"]), r["terminal"] == "1"] for r in rows(folder)]
+
+
+def interrupted(space, *arguments):
+    hold = space.write("hold", "")
+    run = space.begin(*arguments)
+    run.send_signal(signal.SIGINT)
+    wait_for_line(run, "stopping")
+    hold.unlink()
+    return run
 
 
 @pytest.mark.parametrize("copies", [None, 1])
@@ -66,13 +75,12 @@ def test_a_fault_in_train_shows_the_users_own_line(space):
 
 @pytest.mark.parametrize("copies", [(), ("--copies", 4)])
 def test_ctrl_c_saves_it_and_the_run_resumes_with_the_budget_that_is_left(space, copies):
-    run = space.begin(SAME_STEP, DICE, "-x", "steps=120000", *copies)
-    run.send_signal(signal.SIGINT)
+    run = interrupted(space, SAME_STEP, DICE, "-x", "steps=3000", *copies)
     assert "train has ended" in space.finish(run, 130).stdout
-    assert 0 < read_agent(run.folder).state["steps"] < 120000
+    assert 0 < read_agent(run.folder).state["steps"] < 3000
     space.glue("run", "--resume", run.folder, SAME_STEP, DICE)
-    assert sum(column(run.folder, "steps")) == 120000
-    assert 120000 - 4 < read_agent(run.folder).state["steps"] <= 120000
+    assert sum(column(run.folder, "steps")) == 3000
+    assert 3000 - 4 < read_agent(run.folder).state["steps"] <= 3000
 
 
 def test_it_passes_glue_check_and_can_be_watched(space):
@@ -139,6 +147,14 @@ def test_every_episode_of_every_copy_is_recorded_in_order(space, trainer, task, 
     assert theirs == ours_alike[: len(theirs)]
     if task == LADDER:
         assert [total for _, total, _ in ours] == [10 * steps for steps, *_ in ours]
+
+
+def test_a_budget_that_the_copies_do_not_divide_is_kept_exactly(space):
+    folder = space.run(
+        SAME_STEP, LADDER, "-e", "height=99", "--copies", 3, "-x", "steps=100"
+    ).folder
+    assert recorded(folder) == [[34, 340, False], [33, 330, False], [33, 330, False]]
+    assert read_agent(folder).state["steps"] == 99
 
 
 def test_copies_repeat_whatever_the_transport_and_evaluation(space):
@@ -240,8 +256,7 @@ def test_a_trainer_reaches_the_attributes_of_its_copies(copies):
 
 
 def test_a_resume_spends_no_episodes_on_those_under_way(space):
-    run = space.begin(COUNTER, LADDER, "-x", "episodes=40000", "--copies", 16)
-    run.send_signal(signal.SIGINT)
+    run = interrupted(space, COUNTER, LADDER, "-x", "episodes=400", "--copies", 16)
     space.finish(run, 130)
     space.glue("run", "--resume", run.folder, COUNTER, LADDER)
-    assert column(run.folder, "terminal") == [1] * 40000
+    assert column(run.folder, "terminal") == [1] * 400

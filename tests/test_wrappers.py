@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from contextlib import closing
 
 import gymnasium
@@ -14,7 +15,7 @@ from glue.results.saves import read_agent
 from glue.runs.wrappers import same_wrappers
 
 from .components.brought import Bonus, Ladder, normalised_ladder
-from .support import column, foreign, manifest, part, tables
+from .support import column, foreign, manifest, part, rows, tables, until
 
 SPY, LADDER = part("brought:Spy"), part("brought:Ladder")
 
@@ -50,13 +51,13 @@ def test_a_wrapper_that_changes_only_rewards_changes_no_row(space, agent, task):
 
 
 def test_steps_count_decisions_and_an_end_that_a_wrapper_makes_is_a_cut_off(space):
-    def rows(wrapper):
+    def recorded(wrapper):
         folder = space.run("random", LADDER, "-e", "height=5", "-w", wrapper, "-x", "episodes=3")
         return [column(folder.folder, name) for name in ("steps", "return", "terminal")]
 
-    assert rows("MaxAndSkipObservation(2)") == [[3] * 3, [50] * 3, [1] * 3]
-    assert rows("TimeLimit(4)") == [[4] * 3, [40] * 3, [0] * 3]
-    assert rows(part("brought:Lives")) == [[2, 2, 1], [20, 20, 10], [0, 0, 1]]
+    assert recorded("MaxAndSkipObservation(2)") == [[3] * 3, [50] * 3, [1] * 3]
+    assert recorded("TimeLimit(4)") == [[4] * 3, [40] * 3, [0] * 3]
+    assert recorded(part("brought:Lives")) == [[2, 2, 1], [20, 20, 10], [0, 0, 1]]
 
 
 def test_flags_of_one_instances_episode_do_not_reach_evaluation(space):
@@ -157,8 +158,14 @@ def test_the_state_of_a_users_own_wrapper_is_shared_too(space):
 
 
 def test_an_agent_saved_after_its_task_crashes_has_its_statistics(space):
-    task = (LADDER, "-e", "crash_after=60000", "-w", "NormalizeObservation", "-x", "steps=99999")
-    saved = read_agent(space.run("random", *task, status=1).folder)
+    run = space.begin("random", LADDER, "-w", "NormalizeObservation", "-x", "episodes=1e9")
+    for _ in range(2):  # by then, it has looked at them since its first episodes
+        time.sleep(1)
+        size = len(rows(run.folder))
+        until(lambda size=size: len(rows(run.folder)) > size + 2)
+    space.process_of("Ladder").kill()
+    space.finish(run, 1)
+    saved = read_agent(run.folder)
     mean = saved.wrapper_states["NormalizeObservation"]["attributes"]["obs_rms"][1]["mean"]
     assert mean == pytest.approx(102, abs=1.1)
 
@@ -175,7 +182,7 @@ def test_a_swapped_task_gets_the_wrappers_and_what_they_have_learned(space):
 def test_resume_and_watch_use_the_same_wrappers_and_a_folder_cannot_choose_code(space):
     space.write("mine.py", "open('ran', 'w')\ndef same(env): return env")
     wrappers = ("-w", "FlattenObservation", "-w", "NormalizeObservation")
-    run = space.begin("random", "nchain", *wrappers, "-x", "episodes=100000")
+    run = space.begin("random", "nchain", *wrappers, "-x", "episodes=1e9")
     run.send_signal(signal.SIGINT)
     space.finish(run, 130)
     before = read_agent(run.folder).wrapper_states["NormalizeObservation"]["attributes"]["obs_rms"]

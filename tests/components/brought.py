@@ -1,6 +1,7 @@
 """Tasks, wrappers and trainers as people write them, with results that can be worked out."""
 
 import os
+import time
 
 import gymnasium as gym
 import numpy as np
@@ -174,6 +175,8 @@ class Counter(glue.Trainer):
         return getattr(self, message, None)
 
     def agent_metrics(self):
+        while self.steps > 500 and os.path.exists("hold"):
+            time.sleep(0.01)
         return {"steps": self.steps}
 
     def agent_save(self):
