@@ -117,7 +117,8 @@ def test_calls_after_a_kept_agent_has_died_fail_and_do_not_wait(space, transport
     with opened(server.address, shortcuts=transport == "auto") as handle:
         agent = handle.checked
         next(p for p in space.processes() if p.cmdline()[-1] == DIARY).kill()
-        for complaint in ("SIGKILL", "SIGKILL", "link is closed"):
+        # The server's notice may overtake its reply to the first, which then closes the link.
+        for complaint in ("SIGKILL", "SIGKILL|link is closed", "link is closed"):
             with pytest.raises(LostError, match=complaint):
                 agent.message(0)
 
