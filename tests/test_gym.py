@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 
@@ -205,3 +206,14 @@ def test_a_served_task_keeps_its_attributes_to_itself(space):
         pytest.raises(glue.UnsupportedError, match="'attributes' capability"),
     ):
         envs.call_each("attribute", [["n", "get", None]] * 2)
+
+
+def test_copies_with_a_process_each_can_be_stepped_from_any_thread(space):
+    with (
+        closing(glue.gym.make_vec(foreign("environment"), 2)) as envs,
+        ThreadPoolExecutor() as pool,
+    ):
+        envs.reset(seed=0)
+        expected = envs.step([0, 0])
+        pool.submit(envs.reset, seed=0).result()
+        same(pool.submit(envs.step, [0, 0]).result(), expected)

@@ -31,7 +31,7 @@ class HeldInterrupt:
         self._status, self._call = status, ""
         self._is_held, self._main_thread = False, threading.main_thread().ident
         # IPython puts its own handler back for each cell.
-        self._is_interactive = "IPython" in sys.modules or hasattr(sys, "ps1")
+        self._is_interactive = hasattr(sys, "ps1")
         _open.append(self)
         self._install()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numpy as np
 from greenlet import getcurrent, greenlet
@@ -100,20 +100,31 @@ class _Batched(Worker):
         return steps
 
 
-class _Call(greenlet):
-    """Work on one copy, which gives way to the others whenever it would wait for a reply."""
+class _Runner(greenlet):
+    """Does the work on one copy, and gives way to the others whenever it would wait for a reply.
 
-    outcome: Any = None
+    It is kept from step to step, since a new greenlet costs as much as a light step.
+    """
 
-    def __init__(self, work: Callable[[], Any]) -> None:
-        super().__init__()
-        self._work = work
+    is_busy, outcome = False, None
 
-    def run(self) -> None:
-        try:
-            self.outcome = self._work()
-        except GlueError as error:  # for its own worker to raise
-            self.outcome = error
+    @staticmethod
+    def run(work: Callable[[], Any]) -> None:
+        while True:
+            work = _do(work).switch()
+
+
+def _do(work: Callable[[], Any]) -> greenlet:
+    """Returns the greenlet to go back to. An idle runner must not refer to itself, or it leaks."""
+    runner: Any = getcurrent()
+    runner.is_busy = True
+    try:
+        runner.outcome = work()
+    except GlueError as error:  # for its own worker to raise
+        runner.outcome = error
+    finally:
+        runner.is_busy = False
+    return cast(greenlet, runner.parent)
 
 
 class _YieldingLink:
@@ -121,20 +132,21 @@ class _YieldingLink:
         self.send, self._receive = link.send, link.receive
 
     def receive(self) -> Buffer:
-        if type(call := getcurrent()) is _Call and call.parent is not None:
-            call.parent.switch()
+        if type(runner := getcurrent()) is _Runner and runner.parent is not None:
+            runner.parent.switch()
         return self._receive()
 
 
 class _Single(Worker):
-    """One copy in a process of its own. `calls` are those under way in all such workers.
+    """One copy in a process of its own. `busy` has the runners of all such that are at work.
 
     They work side by side, though a start or a wrapper's step may take several messages.
     """
 
-    def __init__(self, handle: Handle, calls: list[_Call]) -> None:
+    def __init__(self, handle: Handle, busy: list[_Runner]) -> None:
         super().__init__([handle.checked])
-        handle.caller.link, self._calls = _YieldingLink(handle.caller.link), calls
+        handle.caller.link, self._busy = _YieldingLink(handle.caller.link), busy
+        self._runner = _Runner()
 
     def start(self, **arguments: Any) -> None:
         self._begin(partial(self._batch.start, **arguments))
@@ -142,21 +154,25 @@ class _Single(Worker):
     def step(self, actions: list[Any], restart: bool, metrics: bool, abandon: list[int]) -> None:
         self._begin(partial(self._batch.step, actions, restart, metrics, abandon))
 
-    def _begin(self, work: Callable[[], Any]) -> None:
-        self._call = _Call(work)
-        self._calls.append(self._call)
-        self._call.switch()
-
     def result(self) -> Any:
-        calls = self._calls
-        while calls:
-            for call in calls:
-                if call:
-                    call.switch()
-            calls[:] = filter(None, calls)
-        if isinstance(outcome := self._call.outcome, GlueError):
+        busy = self._busy
+        while busy:
+            for runner in busy:
+                if runner.is_busy:
+                    runner.switch()
+            busy[:] = [runner for runner in busy if runner.is_busy]
+        if isinstance(outcome := self._runner.outcome, GlueError):
             raise outcome
         return outcome
+
+    def _begin(self, work: Callable[[], Any]) -> None:
+        runner = self._runner
+        # After an interrupt, or for a caller on another thread.
+        if runner.dead or runner.is_busy or runner.parent is not getcurrent():
+            self._busy[:] = [other for other in self._busy if other is not runner]
+            runner = self._runner = _Runner()
+        self._busy.append(runner)
+        runner.switch(work)
 
 
 def start_workers(
@@ -174,6 +190,6 @@ def start_workers(
     size = min(copies, workers or cores) if batched else copies
     handles = [handle, *opener.open_processes(size - 1)]
     if not batched:
-        calls: list[_Call] = []
-        return [_Single(each, calls) for each in handles]
+        busy: list[_Runner] = []
+        return [_Single(each, busy) for each in handles] if size > 1 else [Worker([handle.checked])]
     return [_Batched(each, len(range(number, copies, size))) for number, each in enumerate(handles)]
