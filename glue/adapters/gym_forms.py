@@ -34,7 +34,7 @@ class Layer(gymnasium.Wrapper[Any, Any, Any, Any]):
         return self.env.set_wrapper_attr(name, value, force=force)
 
     def __getattr__(self, name: str) -> Any:
-        return _forwarded(self, "env", name)
+        return forwarded(self, "env", name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if "_is_made" in vars(self):
@@ -109,7 +109,7 @@ class OtherEnv(Env):
                 vars(self)[name] = _current_space(getattr(original, name))
 
     def __getattr__(self, name: str) -> Any:
-        return _forwarded(self, "original", name)
+        return forwarded(self, "original", name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "spec" or name.startswith("_np_random"):
@@ -146,7 +146,13 @@ def renderer(env: Env, mode: str) -> Callable[[], Any] | None:
     return env.render if len(render_modes(env)) == 1 else None
 
 
-def _forwarded(owner: object, inner: str, name: str) -> Any:
+def has_base_named(cls: Any, name: str) -> bool:
+    """By name, since Gym's classes must be known without importing Gym."""
+    return any(base.__name__ == name for base in getattr(cls, "__mro__", ()))
+
+
+def forwarded(owner: object, inner: str, name: str) -> Any:
+    """For a `__getattr__`: the attribute of what `owner` holds under the name `inner`."""
     if name.startswith("__") or inner not in vars(owner):  # as while it is being copied
         raise AttributeError(name)
     return getattr(vars(owner)[inner], name)

@@ -93,9 +93,9 @@ class GymTask(GymCalls):
         # Atari's constructor makes one with no seed, by which two instances would seem to differ.
         if _is_unused(task._np_random) and "seed" not in self._params:
             gymnasium.Env.reset(task, seed=seed)
-        if isinstance(self.env.unwrapped, GlueTaskAsEnv):
-            self.env.unwrapped.init_task(seed)
-        if (spec := getattr(self.env.unwrapped, "spec", None)) is None:
+        if isinstance(task, GlueTaskAsEnv):
+            task.init_task(seed)
+        if (spec := getattr(task, "spec", None)) is None:
             return self.env, {}
         return self.env, {
             "mean_return": getattr(spec, "reward_threshold", None),

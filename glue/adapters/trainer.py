@@ -35,8 +35,8 @@ class TrainerAgent(Agent):
     original: ClassVar[Any]
     waiting: Call | None = None
     action: Any = None
+    _latest: Any = None  # the observation for which it chose `action`
     task: CheckedEnvironment | None = None  # of its one copy, if the loop is in this process
-    _latest: Any = None  # the observation for which it chose that
 
     def __init__(self, **params: Any) -> None:
         self.inner: Trainer = self.original(**params)

@@ -12,9 +12,9 @@ from ..core.interfaces import Environment, Info, Start, Step, Unwrapped
 from ..core.spec import TaskSpec
 from ..core.status import RunStatus
 from ..core.values import finite_reward, flag
-from .gym_forms import Env, Layer, current_form
+from .gym_forms import Env, Layer, current_form, forwarded
 from .gym_task import GymCalls, GymTask
-from .wrapper_kinds import changed_between, is_all_gymnasiums
+from .wrapper_kinds import all_from_gymnasium, changed_between
 from .wrapper_state import States
 
 _OUTSIDE = " around the task"  # tells a wrapper from one of its class in a served task
@@ -53,6 +53,7 @@ class _AsGymnasium(Env):
     def __init__(self, checked: CheckedEnvironment) -> None:
         vars(self).update(
             _checked=checked,
+            _task=checked.component,
             observation_space=checked.spec.observations,
             action_space=checked.spec.actions,
             render_mode="rgb_array" if "render" in checked.capabilities else None,
@@ -73,15 +74,13 @@ class _AsGymnasium(Env):
         return self._checked.render("picture")
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("__") or "_checked" not in vars(self):
-            raise AttributeError(name)
-        return getattr(self._checked.component, name)
+        return forwarded(self, "_task", name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name.startswith("_np_random"):
             vars(self)[name] = value
         else:
-            setattr(self._checked.component, name, value)
+            setattr(self._task, name, value)
 
 
 class WrappedTask(GymCalls):
@@ -128,7 +127,7 @@ class WrappedTask(GymCalls):
         return inside | {n + _OUTSIDE if n in inside else n: state for n, state in own.items()}
 
     def env_load_wrappers(self, states: States, frozen: bool, renew: bool) -> None:
-        if renew and not is_all_gymnasiums(self.env, self._innermost):
+        if renew and not all_from_gymnasium(self.env, self._innermost):
             self.env.close()
             self.wrappers.load({}, frozen=False)  # so that any inside the task are as new too
             self.adopt(self._wrap())

@@ -37,7 +37,7 @@ def changed_between(outer: Any, inner: Any) -> frozenset[str]:
     return changed_by(type(outer)) | changed_between(outer.env, inner)
 
 
-def is_all_gymnasiums(outer: Any, inner: Any) -> bool:
+def all_from_gymnasium(outer: Any, inner: Any) -> bool:
     """Those of Gymnasium forget an episode at any reset. Others may carry a game on through one."""
     while outer is not inner and type(outer).__module__.startswith("gymnasium."):
         outer = outer.env

@@ -15,7 +15,7 @@ from ..core.errors import IncompatibleError
 from ..core.generators import ids_held_by
 from ..core.python_values import attributes_of, set_attributes
 from ..core.values import as_bytes
-from .gym_forms import Env, Layer, OtherEnv
+from .gym_forms import Env, Layer, OtherEnv, has_base_named
 from .wrapper_kinds import changed_by
 
 States = dict[str, Any]
@@ -95,22 +95,18 @@ def _layers(env: Any) -> Iterator[Any]:
     while True:
         env = env.original if isinstance(env, OtherEnv) else env
         yield env
-        if not _base_named(env, "Wrapper"):
+        if not has_base_named(type(env), "Wrapper"):
             return
         env = env.env
 
 
-def _base_named(wrapper: Any, name: str) -> bool:
-    return any(base.__name__ == name for base in type(wrapper).__mro__)
-
-
-def _is_librarys(wrapper: Any) -> bool:
-    return type(wrapper).__module__.partition(".")[0] in _LIBRARIES
+def _is_from_a_library(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] in _LIBRARIES
 
 
 def _may_learn(wrapper: Any) -> bool:
     """The libraries' other wrappers keep only logs, and the frames of an episode."""
-    if _is_librarys(wrapper):
+    if _is_from_a_library(type(wrapper)):
         return type(wrapper).__name__.startswith(("Normalize", "Transform"))
     return not isinstance(wrapper, Layer)
 
@@ -127,7 +123,7 @@ def _observes(wrapper: Any) -> bool | None:
 
 def _state_of(wrapper: Any, of_the_task: Collection[int]) -> dict[str, Any]:
     # Flags that go with a `reset` describe this instance's episode, as whether a game is over.
-    own_classes = (c for c in type(wrapper).__mro__ if c.__module__.split(".")[0] not in _LIBRARIES)
+    own_classes = (cls for cls in type(wrapper).__mro__ if not _is_from_a_library(cls))
     has_reset = any("reset" in vars(cls) for cls in own_classes)
     return {
         name: data

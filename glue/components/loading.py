@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from gymnasium.envs.registration import EnvSpec, WrapperSpec
 
+from ..adapters.gym_forms import has_base_named
 from ..adapters.gym_ids import import_registrar, registered_task, registrar_of
 from ..adapters.gym_task import GymTask
 from ..adapters.recognise import adapted, adapted_function, adapted_instance, adapter_for
@@ -197,8 +198,7 @@ def _capabilities(cls: type) -> set[str]:
 
 def _wraps_another(cls: type) -> bool:
     """Whether it is a Gymnasium wrapper that must be given its environment."""
-    original = getattr(cls, "original", None)
-    is_wrapper = any(base.__name__ == "Wrapper" for base in getattr(original, "__mro__", ()))
+    is_wrapper = has_base_named(getattr(cls, "original", None), "Wrapper")
     return is_wrapper and any(p.name == "env" and p.required for p in signatures.declare(cls))
 
 
@@ -229,4 +229,4 @@ def _pick(module: ModuleType, ref: ComponentRef) -> type:
 
 
 def _is_gym_task(cls: type) -> bool:
-    return any(base.__name__ == "Env" for base in cls.__mro__) and not _wraps_another(adapted(cls))
+    return has_base_named(cls, "Env") and not _wraps_another(adapted(cls))

@@ -47,7 +47,6 @@ class Checkpointer:
         """A phase begins."""
         self.has_begun = True
         self._status.unsaved = self._destination() is not None
-        self._wrappers_due = 0.0
         self._note_wrappers()
         self.publish()
 
@@ -133,6 +132,7 @@ class Checkpointer:
 
     def _note_wrappers(self) -> None:
         """Keep a recent state of theirs, for an agent that is saved after its task crashes."""
+        self._wrappers_due = math.inf  # an agent that has nowhere to be saved needs none
         if self._destination():
             began = time.monotonic()
             self._wrapper_states = self._run.training.save_wrappers()

@@ -140,9 +140,8 @@ class RunComponents:
         if self.plan.transport == "inprocess":
             here = SharedProcess()
         options = self._options(role, choice, seed, label or role)
-        return self._start(
-            ref._replace(role=role), choice, options, here
-        )  # one class may play both
+        ref = ref._replace(role=role)  # one class may play both
+        return self._start(ref, choice, options, here)
 
     def _start(
         self, ref: ComponentRef, choice: Choice, options: Options, here: OwnProcess | None

@@ -140,9 +140,7 @@ class RunState:
         self.components.close_one(self.components.agent)
         self.components.agent, self.loop.agent, self._restorer.agent = agent, agent.checked, None
         self._connect(self._env)
-        self._env.load_wrappers(
-            self.components.training.save_wrappers()
-        )  # a new agent is not frozen
+        self._env.load_wrappers(self._env.save_wrappers(), frozen=False)  # as the new agent is
         self._start_training()
         self.budget.tell_trainer()
         self._begin_phase("swap", {"agent": agent.record})
